@@ -1,0 +1,1 @@
+//! Tiara's search policies and their evaluation.

@@ -1,0 +1,1 @@
+//! Runs Tiara's searches: budgets, quotas and fair shares.

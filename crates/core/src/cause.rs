@@ -1,0 +1,56 @@
+use serde::{Deserialize, Serialize};
+
+/// Why an image or a page was not used. Failures are counted by cause, and never scored or cached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    /// The file or URL does not exist.
+    NotFound,
+    /// The host turned us away.
+    Refused,
+    Timeout,
+    /// A connection that failed or broke off.
+    Network,
+    ServerError,
+    /// A URL with a scheme or an address that we do not fetch.
+    BlockedAddress,
+    TooManyRedirects,
+    /// More bytes or pixels than the limits allow.
+    TooLarge,
+    /// A web page, an empty body or other bytes that are no picture.
+    NotAnImage,
+    UnsupportedFormat,
+    Truncated,
+    Corrupt,
+    /// A site's "photo unavailable" picture.
+    Placeholder,
+    /// The same bytes as an item that was already scored.
+    Duplicate,
+    /// The objective answered null, NaN or infinity.
+    NoScore,
+    /// A reply, or one item of it, that could not be understood.
+    Unreadable,
+    /// A licence that is closed, unknown or not among those asked for.
+    License,
+    /// Rated other than safe.
+    Unsafe,
+    TooSmall,
+    /// A picture that the user already has.
+    Excluded,
+}
+
+/// One image that could not be used.
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
+#[error("{cause}: {detail}")]
+pub struct Failure {
+    pub cause: Cause,
+    pub detail: String,
+}
+
+impl Failure {
+    pub fn new(cause: Cause, detail: impl ToString) -> Self {
+        Self { cause, detail: detail.to_string() }
+    }
+}

@@ -1,0 +1,101 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Cause;
+
+/// An arm of the bandit. Its identity is the form that the source is queried with.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Tag {
+    query: Arc<str>,
+    text: Option<Arc<str>>,
+}
+
+/// Parts the query from the text in the stored form. Control characters never stay in a tag.
+const SEPARATOR: char = '\u{1f}';
+
+impl Tag {
+    /// A tag that reads as it is queried.
+    pub fn new(query: &str) -> Self {
+        Self { query: printable(query), text: None }
+    }
+
+    /// A tag that is queried in one form (`black_swan`, a taxon's number) and reads in another.
+    pub fn with_text(query: &str, text: &str) -> Self {
+        let (query, text) = (printable(query), printable(text));
+        Self { text: (text != query).then_some(text), query }
+    }
+
+    pub fn query(&self) -> &str {
+        &self.query
+    }
+
+    /// The words to embed and to show.
+    pub fn text(&self) -> &str {
+        self.text.as_deref().unwrap_or(&self.query)
+    }
+}
+
+fn printable(text: &str) -> Arc<str> {
+    if text.contains(char::is_control) { text.replace(char::is_control, " ").into() } else { text.into() }
+}
+
+impl From<String> for Tag {
+    fn from(stored: String) -> Self {
+        stored.split_once(SEPARATOR).map_or_else(|| Self::new(&stored), |(query, text)| Self::with_text(query, text))
+    }
+}
+
+impl From<Tag> for String {
+    fn from(tag: Tag) -> Self {
+        match tag.text {
+            Some(text) => format!("{}{SEPARATOR}{text}", tag.query),
+            None => tag.query.to_string(),
+        }
+    }
+}
+
+/// The source's own id for an item.
+pub type ItemId = Arc<str>;
+
+/// One picture as a source lists it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub id: ItemId,
+    /// Distinct, and all fit to be queried.
+    pub tags: Vec<Tag>,
+    /// The smallest picture that a model can use: an http(s) URL, or a file's path inside a collection.
+    pub url: String,
+    /// A larger size, fetched for the winners.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub large_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub creator: Option<String>,
+    /// A short code, such as `cc0` or `by-sa-4.0`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    /// Width and height of the largest size on offer, where the source says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<(u32, u32)>,
+}
+
+/// A place in a tag's listing, which only its source can read.
+pub type Cursor = String;
+
+/// The answer to one call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub items: Vec<Arc<Item>>,
+    /// `None` once the tag is exhausted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<Cursor>,
+    /// Items that were listed and left out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped: BTreeMap<Cause, u32>,
+}

@@ -1,0 +1,89 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::Head;
+
+/// What turns a picture into features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelSpec {
+    /// Built in, or registered by the operator.
+    Named(String),
+    /// The user's own file, by its absolute path.
+    Onnx { path: PathBuf, preprocessing: Preprocessing },
+    /// The user's own command, whose one feature is its score.
+    Exec { command: String, folder: PathBuf, timeout: Duration },
+    /// Scores come from the tenant's machine, by a stream.
+    Attached,
+}
+
+/// How a user's model wants its input. What is unset comes from the config file, else from the model or defaults.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preprocessing {
+    /// A timm `config.json` or a Hugging Face `preprocessor_config.json`.
+    pub config: Option<PathBuf>,
+    pub size: Option<u32>,
+    pub mean: Option<[f32; 3]>,
+    pub std: Option<[f32; 3]>,
+}
+
+/// What the user wants of the model's features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// The sum of these classes' logits, each by name or index.
+    Classes(Vec<String>),
+    /// Likeness to example pictures; with `sigma`, the paper's Gaussian kernel.
+    Like { sigma: Option<f32> },
+    /// The model's own output, or one index of it.
+    Output { index: Option<usize> },
+    /// A person's ratings.
+    Rate,
+}
+
+/// An objective as the user asked for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObjectiveSpec {
+    pub goal: Goal,
+    /// `None` takes the goal's default model.
+    pub model: Option<ModelSpec>,
+    pub minimize: bool,
+}
+
+/// A picture that the user gave us. Files are read only when needed, so a large board takes little memory.
+#[derive(Clone, Debug)]
+pub enum Picture {
+    File(PathBuf),
+    Upload { name: String, content: Bytes },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Examples {
+    pub like: Vec<Picture>,
+    pub unlike: Vec<Picture>,
+}
+
+/// An objective that is ready to score. It is journalled, so a resumed search needs no example files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Objective {
+    pub model: ModelSpec,
+    pub head: Head,
+    pub minimize: bool,
+    /// A few words for people, such as `class "sports car"`.
+    pub label: String,
+    /// Words that probably lead to high scores, best first.
+    pub hints: Vec<String>,
+    /// Equal for objectives that give the same scores.
+    pub identity: String,
+}
+
+impl Objective {
+    /// A score as the policy sees it, where more is always better.
+    pub fn reward(&self, score: f64) -> f64 {
+        if self.minimize { -score } else { score }
+    }
+}

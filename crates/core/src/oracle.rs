@@ -1,0 +1,58 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{Cursor, Failure, Page, Source, SourceInfo, Tag};
+
+/// Which items a page may hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Filter {
+    /// Licence families, such as `cc0` and `by-sa`. Empty means any open licence.
+    pub licenses: Vec<String>,
+}
+
+/// The seam to the sources. Each call makes at most one HTTP request, and never retries or waits:
+/// the coordinator holds the permits.
+#[async_trait]
+pub trait Oracle: Send + Sync {
+    /// Checks the source, its settings and the filter, without a request.
+    async fn describe(&self, source: &Source, filter: &Filter) -> Result<SourceInfo, OracleError>;
+
+    /// Lists a tag's items. A tag made from a user's or a policy's own words is first put in the source's form.
+    async fn list(&self, source: &Source, filter: &Filter, tag: &Tag, cursor: Option<&Cursor>)
+    -> Result<Page, OracleError>;
+
+    /// Reads or downloads one of an item's URLs.
+    async fn fetch(&self, source: &Source, url: &str) -> Result<Bytes, OracleError>;
+}
+
+/// Each variant says what to do next. No message holds a secret.
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
+pub enum OracleError {
+    /// Give up on this page or image.
+    #[error("{0}")]
+    Failed(Failure),
+    /// Try again a bounded number of times.
+    #[error("{0}")]
+    Transient(Failure),
+    /// Pause this host for everyone, then try again.
+    #[error("the host asked us to slow down")]
+    Throttled { retry_after: Option<Duration> },
+    /// Fetch this absolute URL instead, under its own host's limits.
+    #[error("the image has moved")]
+    Moved(String),
+    /// The request went on a preliminary, such as signing in. Ask again.
+    #[error("a further request is needed")]
+    Again,
+    /// Stop: the key is missing or was refused. The message names the setting.
+    #[error("{0}")]
+    Credential(String),
+    /// Stop: the source or its settings are wrong. The message names the cause and the remedy.
+    #[error("{0}")]
+    Invalid(String),
+    /// No worker answered. Wait, then try again.
+    #[error("no oracle worker answered: {0}")]
+    Unavailable(String),
+}

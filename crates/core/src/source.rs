@@ -1,0 +1,92 @@
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{Limits, Quota, Tag};
+
+/// A key or token. It cannot be printed, and has no `Serialize`, so that storing one is always deliberate.
+#[derive(Clone, Deserialize)]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn new(secret: impl Into<String>) -> Self {
+        Self(secret.into().into())
+    }
+
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}
+
+/// The settings under `sources.NAME`. What is unset takes the site's own default.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SourceSettings {
+    /// A collection: a folder, a zip or a manifest.
+    pub path: Option<PathBuf>,
+    /// The site whose protocol this source speaks, where its name is not itself a site's.
+    pub site: Option<String>,
+    /// Travels apart from the other settings.
+    #[serde(skip_serializing)]
+    pub api_key: Option<Secret>,
+    /// The API endpoint. Its host may also serve images, even from a private address.
+    pub base_url: Option<Url>,
+    pub quota: Option<Quota>,
+    pub image_quota: Option<Quota>,
+    /// Requests in flight at once; 0 lifts the limit.
+    pub concurrency: Option<u32>,
+    pub image_concurrency: Option<u32>,
+    pub page_size: Option<u32>,
+    /// How a site's staff can reach whoever runs this, sent in the User-Agent.
+    pub contact: Option<String>,
+    /// Hosts, each with an optional port, that may be fetched although their address is private.
+    pub allow_hosts: Vec<String>,
+}
+
+/// A source with its settings. It goes with every request, so that oracle workers need no settings of their own.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub name: String,
+    pub settings: SourceSettings,
+}
+
+/// What the coordinator must know of a source to search it within its limits and terms.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SourceInfo {
+    /// Equal for sources that give the same pages. Cache keys start from it, so it holds no secret.
+    pub identity: String,
+    /// Set for a site. A collection's pages cost no request, and are neither cached nor limited.
+    pub api: Option<ApiTerms>,
+    /// For each host that serves this source's images.
+    pub image_limits: Limits,
+    /// How long pages, images and features may be cached.
+    pub keep_for: Duration,
+    pub page_size: u32,
+    /// Tags known to have results, commonest first.
+    pub starting_tags: Vec<Tag>,
+    /// Whether nearly any common word has results, as on a large site.
+    pub open_vocabulary: bool,
+    /// Sentences to show with the results: what the terms ask for, and missing licences or safety ratings.
+    pub notices: Vec<String>,
+    /// The most results that the terms let one web page show.
+    pub results_per_view: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ApiTerms {
+    /// Names the quota: equal for all who share a credential at one endpoint. It holds no secret.
+    pub account: String,
+    pub limits: Limits,
+    /// What a user can do once the quota has run out.
+    pub quota_advice: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Tiara's model downloads, ONNX graphs, runtimes and tag embedders.

@@ -1,0 +1,1 @@
+//! Tiara's sources: collections and image sites.

@@ -1,0 +1,1 @@
+//! Tiara's image decoding, objectives and scoring.

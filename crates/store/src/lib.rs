@@ -1,0 +1,1 @@
+//! Tiara's journals, quotas and tenants, and its cache.

@@ -1,0 +1,1 @@
+//! Stand-in sites and harnesses for Tiara's tests.
