@@ -1,0 +1,270 @@
+//! What a search knows of its source: the tags and items that it has met, and how far each tag has been listed.
+
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tiara_core::{Cursor, Item, ItemId, Page, Tag};
+
+pub type TagIndex = usize;
+pub type ItemIndex = usize;
+
+/// A tag is given up after this many calls in a row that failed or whose items were all left out.
+const FRUITLESS_CALLS: u8 = 3;
+
+pub struct KnownTag {
+    pub tag: Tag,
+    pub cursor: Option<Cursor>,
+    /// Whether the policy counts it among its choices.
+    pub arm: bool,
+    pub blocked: bool,
+    /// It has no more pages worth asking for.
+    pub retired: bool,
+    pub in_flight: bool,
+    pub pages: u32,
+    fruitless: u8,
+}
+
+impl KnownTag {
+    pub fn askable(&self) -> bool {
+        self.arm && !self.blocked && !self.retired && !self.in_flight
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Listed,
+    Blocked,
+    /// In flight, failed, or its score was withdrawn.
+    Taken,
+    Scored,
+}
+
+pub struct KnownItem {
+    pub id: ItemId,
+    tags: Box<[u32]>,
+    /// The tag that led to it. Taught items have none.
+    via: Option<u32>,
+    pub status: Status,
+    pub theme: u16,
+    pub reward: f64,
+}
+
+impl KnownItem {
+    pub fn tags(&self) -> impl ExactSizeIterator<Item = TagIndex> + Clone {
+        self.tags.iter().map(|&tag| tag as TagIndex)
+    }
+
+    pub fn via(&self) -> Option<TagIndex> {
+        self.via.map(|tag| tag as TagIndex)
+    }
+}
+
+/// What one page added.
+pub struct Listing {
+    pub tag: TagIndex,
+    /// The items that this tag had not listed before, in the page's order.
+    pub items: Vec<ItemIndex>,
+    /// Items from this index on had never been met.
+    pub first_new: ItemIndex,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    tags: Vec<KnownTag>,
+    items: Vec<KnownItem>,
+    /// The items whose rewards the policy may see, in the order that it saw them.
+    scored: Vec<ItemIndex>,
+    tag_index: FxHashMap<ByQuery, u32>,
+    item_index: FxHashMap<ItemId, u32>,
+    /// Pairs of a tag and an item that it listed, which show when a tag repeats itself.
+    listed: FxHashSet<(u32, u32)>,
+    blocked_texts: FxHashSet<String>,
+    askable: usize,
+    unscored: usize,
+}
+
+impl Catalog {
+    pub fn tags(&self) -> &[KnownTag] {
+        &self.tags
+    }
+
+    pub fn items(&self) -> &[KnownItem] {
+        &self.items
+    }
+
+    pub fn scored(&self) -> &[ItemIndex] {
+        &self.scored
+    }
+
+    pub fn askable(&self) -> usize {
+        self.askable
+    }
+
+    pub fn unscored(&self) -> usize {
+        self.unscored
+    }
+
+    pub fn has_listed(&self) -> bool {
+        !self.listed.is_empty()
+    }
+
+    pub fn find_item(&self, id: &str) -> Option<ItemIndex> {
+        self.item_index.get(id).map(|&item| item as ItemIndex)
+    }
+
+    pub fn meet_tag(&mut self, tag: &Tag) -> TagIndex {
+        if let Some(&index) = self.tag_index.get(tag.query()) {
+            return index as TagIndex;
+        }
+        self.tag_index.insert(ByQuery(tag.clone()), self.tags.len() as u32);
+        self.tags.push(KnownTag {
+            tag: tag.clone(),
+            cursor: None,
+            arm: false,
+            blocked: is_blocked(&self.blocked_texts, tag),
+            retired: false,
+            in_flight: false,
+            pages: 0,
+            fruitless: 0,
+        });
+        self.tags.len() - 1
+    }
+
+    pub fn add_arm(&mut self, tag: &Tag) -> TagIndex {
+        let index = self.meet_tag(tag);
+        self.change_tag(index, |tag| tag.arm = true);
+        index
+    }
+
+    pub fn change_tag(&mut self, index: TagIndex, change: impl FnOnce(&mut KnownTag)) {
+        let tag = &mut self.tags[index];
+        self.askable -= usize::from(tag.askable());
+        change(tag);
+        self.askable += usize::from(tag.askable());
+    }
+
+    fn change_item(&mut self, index: ItemIndex, change: impl FnOnce(&mut KnownItem)) {
+        let item = &mut self.items[index];
+        self.unscored -= usize::from(item.status == Status::Listed);
+        change(item);
+        self.unscored += usize::from(item.status == Status::Listed);
+    }
+
+    pub fn meet_item(&mut self, item: &Item, via: Option<TagIndex>) -> ItemIndex {
+        if let Some(index) = self.find_item(&item.id) {
+            return index;
+        }
+        let index = self.items.len();
+        let tags = item.tags.iter().map(|tag| self.meet_tag(tag) as u32).collect();
+        let via = via.map(|tag| tag as u32);
+        self.item_index.insert(item.id.clone(), index as u32);
+        self.items.push(KnownItem { id: item.id.clone(), tags, via, status: Status::Blocked, theme: 0, reward: 0.0 });
+        self.apply_blocks(index);
+        index
+    }
+
+    pub fn take_item(&mut self, index: ItemIndex, via: TagIndex) {
+        self.change_item(index, |item| (item.status, item.via) = (Status::Taken, Some(via as u32)));
+    }
+
+    pub fn set_reward(&mut self, index: ItemIndex, reward: f64, theme: u16) {
+        self.change_item(index, |item| (item.status, item.reward, item.theme) = (Status::Scored, reward, theme));
+    }
+
+    /// Lets the policy see an item's reward, unless it has been withdrawn.
+    pub fn reveal(&mut self, index: ItemIndex) {
+        if self.items[index].status == Status::Scored {
+            self.scored.push(index);
+        }
+    }
+
+    pub fn replace_rewards(&mut self, rewards: &[(ItemId, Option<f64>)]) {
+        for (id, reward) in rewards {
+            let Some(index) = self.find_item(id) else { continue };
+            let item = &mut self.items[index];
+            match reward.filter(|reward| reward.is_finite()) {
+                _ if item.status != Status::Scored => {}
+                Some(reward) => item.reward = reward,
+                None => item.status = Status::Taken,
+            }
+        }
+        self.scored.retain(|&item| self.items[item].status == Status::Scored);
+    }
+
+    pub fn add_page(&mut self, tag: TagIndex, page: Page) -> Listing {
+        let first_new = self.items.len();
+        let mut items = Vec::with_capacity(page.items.len());
+        for item in &page.items {
+            let item = self.meet_item(item, Some(tag));
+            if self.listed.insert((tag as u32, item as u32)) {
+                items.push(item);
+            }
+        }
+        let repeats = items.is_empty() && !page.items.is_empty();
+        self.end_call(tag, !items.is_empty());
+        self.change_tag(tag, |tag| {
+            tag.retired |= repeats || page.next.is_none();
+            tag.cursor = page.next;
+            tag.pages += 1;
+        });
+        Listing { tag, items, first_new }
+    }
+
+    pub fn end_call(&mut self, tag: TagIndex, fruitful: bool) {
+        self.change_tag(tag, |tag| {
+            tag.in_flight = false;
+            tag.fruitless = if fruitful { 0 } else { tag.fruitless.saturating_add(1) };
+            tag.retired |= tag.fruitless >= FRUITLESS_CALLS;
+        });
+    }
+
+    /// Blocks or unblocks every tag that reads or is queried as `text`, in any letter case.
+    pub fn set_blocked(&mut self, text: &str, blocked: bool) {
+        let text = text.trim().to_lowercase();
+        let changed = if blocked { self.blocked_texts.insert(text) } else { self.blocked_texts.remove(&text) };
+        if !changed {
+            return;
+        }
+        for index in 0..self.tags.len() {
+            let blocked = is_blocked(&self.blocked_texts, &self.tags[index].tag);
+            self.change_tag(index, |tag| tag.blocked = blocked);
+        }
+        (0..self.items.len()).for_each(|item| self.apply_blocks(item));
+    }
+
+    fn apply_blocks(&mut self, index: ItemIndex) {
+        let item = &self.items[index];
+        if matches!(item.status, Status::Listed | Status::Blocked) {
+            let blocked = item.tags().chain(item.via()).any(|tag| self.tags[tag].blocked);
+            self.change_item(index, |item| item.status = if blocked { Status::Blocked } else { Status::Listed });
+        }
+    }
+}
+
+fn is_blocked(texts: &FxHashSet<String>, tag: &Tag) -> bool {
+    !texts.is_empty() && [tag.text(), tag.query()].iter().any(|form| texts.contains(&form.to_lowercase()))
+}
+
+/// Two tags with one query are one arm, however they read.
+struct ByQuery(Tag);
+
+impl Borrow<str> for ByQuery {
+    fn borrow(&self) -> &str {
+        self.0.query()
+    }
+}
+
+impl Hash for ByQuery {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.query().hash(state);
+    }
+}
+
+impl PartialEq for ByQuery {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.query() == other.0.query()
+    }
+}
+
+impl Eq for ByQuery {}

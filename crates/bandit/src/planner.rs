@@ -1,0 +1,370 @@
+//! Runs a policy within its budgets and its window.
+//!
+//! The state is a function of the calls that a journal holds. After each of them the planner sees just as many
+//! outcomes, in step order, as the next decision needs. So neither the timing of reports nor a `decide` that only
+//! waits can change what is decided.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
+use tiara_core::{Action, Budget, Decision, EmbedError, Embedder, Item, ItemId, Page, PolicyKind, Tag, TagEstimate};
+
+use crate::arms::Arms;
+use crate::catalog::{Catalog, Status, TagIndex};
+use crate::ledger::Ledger;
+use crate::opening::Opening;
+use crate::policy::{Move, Policy, Room};
+use crate::pool::Pool;
+use crate::{PlanError, Setup};
+
+/// Past this many images waiting for their hosts, more would only be chosen blind.
+const SCORES_ASIDE: usize = 32;
+
+/// What came of a step.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// `calls` is 0 for a page from the cache, and above 1 after retries.
+    Listed { page: Page, calls: u32 },
+    /// Never trains, and does not mean that the tag is empty.
+    ListFailed { calls: u32 },
+    /// The store refused the charge. Nothing more is listed until the budget's calls are raised.
+    OutOfCalls,
+    /// More is better. A reward is judged among those of its theme.
+    Scored { reward: f64, theme: u16 },
+    /// Never trains, and the item is not tried again.
+    ScoreFailed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Next {
+    Step(Decision),
+    /// For an outcome in flight.
+    Wait,
+    /// Nothing is in flight, and nothing more can be done.
+    Done(Done),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Done {
+    Images,
+    Attempts,
+    /// Every listed item has been scored too.
+    CallsSpent,
+    SourceExhausted,
+    NoMatches,
+}
+
+/// A call that is carried out by the next one that may block and fail.
+enum Notice {
+    Report(u32, Outcome),
+    SetAside(u32),
+    Budget(Budget),
+    AddTag(Tag),
+    BlockTag(String),
+}
+
+/// A step whose outcome the policy has not seen.
+struct Flight {
+    step: Move,
+    outcome: Option<Outcome>,
+    aside: bool,
+}
+
+/// One search's decisions. Methods that return a `Result` may embed tags and so block; the others are instant.
+/// After an embedding error every later call fails too: start a new planner and replay.
+pub struct Planner {
+    policy: Box<dyn Policy>,
+    seed: u64,
+    fixed_window: Option<u32>,
+    catalog: Catalog,
+    ledger: Ledger,
+    notices: VecDeque<Notice>,
+    flights: BTreeMap<u32, Flight>,
+    /// Tags that the user wants asked for next.
+    requests: VecDeque<TagIndex>,
+    steps: u32,
+    /// Steps below this have been seen, or were set aside and will be seen as soon as they are reported.
+    seen: u32,
+    fault: Option<EmbedError>,
+}
+
+impl Planner {
+    pub fn new(setup: Setup, embedder: Arc<dyn Embedder>) -> Result<Self, PlanError> {
+        setup.check()?;
+        let opening = Opening::new(&setup, &*embedder)?;
+        let mut catalog = Catalog::default();
+        let policy: Box<dyn Policy> = match setup.policy.kind {
+            PolicyKind::Pool => Box::new(Pool::new(&setup, &opening, &mut catalog, embedder)?),
+            _ => Box::new(Arms::new(&setup.policy, &opening, &mut catalog, embedder)?),
+        };
+        Ok(Self {
+            policy,
+            seed: setup.seed,
+            fixed_window: setup.policy.window,
+            catalog,
+            ledger: Ledger::new(setup.budget),
+            notices: VecDeque::new(),
+            flights: BTreeMap::new(),
+            requests: VecDeque::new(),
+            steps: 0,
+            seen: 0,
+            fault: None,
+        })
+    }
+
+    pub fn decide(&mut self) -> Result<Next, PlanError> {
+        self.catch_up()?;
+        if !self.ready() {
+            return Ok(if self.flights.is_empty() { Next::Done(self.ending()) } else { Next::Wait });
+        }
+        let room = self.room();
+        self.policy.prepare(&self.catalog, &room);
+        let requested = self.requests.iter().find(|&&tag| room.can_list && self.catalog.tags()[tag].askable());
+        let mut chance = Pcg64Mcg::seed_from_u64(self.seed.rotate_left(32) ^ u64::from(self.steps));
+        let step = requested
+            .map(|&tag| Move::List(tag))
+            .or_else(|| self.policy.choose(&self.catalog, &room, &mut chance))
+            .expect("a policy has a move whenever there is room for one");
+        let decision = Decision { step: self.steps, seen: self.seen, action: self.action(step) };
+        self.commit(step)?;
+        Ok(Next::Step(decision))
+    }
+
+    /// Leaves the state that deciding this left, without deciding again.
+    pub fn replay(&mut self, decision: &Decision) -> Result<(), PlanError> {
+        self.catch_up()?;
+        let misfit = |reason| PlanError::Replay { step: decision.step, reason };
+        if decision.step != self.steps {
+            return Err(misfit("it is out of order"));
+        }
+        // Only a journal from a version with another window can have seen more than we have.
+        while self.seen < decision.seen && self.guarded(Self::see_next)? {}
+        let room = self.room();
+        self.policy.prepare(&self.catalog, &room);
+        let step = match &decision.action {
+            Action::List { tag, .. } => Move::List(self.catalog.add_arm(tag)),
+            Action::Score { item, tag } => Move::Score {
+                item: self.catalog.find_item(item).ok_or(misfit("no page listed its item"))?,
+                via: self.catalog.meet_tag(tag),
+            },
+        };
+        self.commit(step)
+    }
+
+    /// Outcomes may come in any order. A second one for a step is ignored.
+    pub fn report(&mut self, step: u32, outcome: Outcome) {
+        self.notices.push_back(Notice::Report(step, outcome));
+    }
+
+    /// This step waits for quota or a paused host, so later decisions go on without it.
+    pub fn set_aside(&mut self, step: u32) {
+        self.notices.push_back(Notice::SetAside(step));
+    }
+
+    pub fn set_budget(&mut self, budget: Budget) {
+        self.notices.push_back(Notice::Budget(budget));
+    }
+
+    /// Asks for this tag next, and lifts any block on it.
+    pub fn add_tag(&mut self, tag: Tag) {
+        self.notices.push_back(Notice::AddTag(tag));
+    }
+
+    /// Never asks for this tag, nor scores items that carry it.
+    pub fn block_tag(&mut self, text: &str) {
+        self.notices.push_back(Notice::BlockTag(text.to_owned()));
+    }
+
+    /// Learns from items whose rewards and themes are known at no cost. They are never scored, and not charged.
+    pub fn teach(&mut self, items: &[(Arc<Item>, f64, u16)]) -> Result<(), PlanError> {
+        self.catch_up()?;
+        let from = self.catalog.scored().len();
+        for &(ref item, reward, theme) in items.iter().filter(|(_, reward, _)| reward.is_finite()) {
+            let index = self.catalog.meet_item(item, None);
+            if matches!(self.catalog.items()[index].status, Status::Listed | Status::Blocked) {
+                self.catalog.set_reward(index, reward, theme);
+                self.catalog.reveal(index);
+            }
+        }
+        self.guarded(|planner| planner.policy.learn(&mut planner.catalog, from).and_then(|()| planner.settle()))
+    }
+
+    /// Changes or withdraws rewards that were reported or taught, and refits. A withdrawn one stays charged.
+    pub fn replace_rewards(&mut self, rewards: &[(ItemId, Option<f64>)]) -> Result<(), PlanError> {
+        self.catch_up()?;
+        self.catalog.replace_rewards(rewards);
+        self.guarded(|planner| planner.policy.learn(&mut planner.catalog, 0))
+    }
+
+    /// The best tags among those that scored pictures carry, best first.
+    pub fn estimates(&mut self, count: usize) -> Result<Vec<TagEstimate>, PlanError> {
+        self.catch_up()?;
+        let (tags, mut images) = (self.catalog.tags(), vec![0; self.catalog.tags().len()]);
+        for &item in self.catalog.scored() {
+            self.catalog.items()[item].tags().for_each(|tag| images[tag] += 1);
+        }
+        let mut estimates = self.policy.estimates(&self.catalog);
+        estimates.retain(|&(tag, _)| images[tag] > 0 && !tags[tag].blocked);
+        estimates.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let explain = |(tag, estimate): (TagIndex, f64)| TagEstimate {
+            tag: tags[tag].tag.text().to_owned(),
+            estimate,
+            images: images[tag],
+        };
+        Ok(estimates.into_iter().take(count).map(explain).collect())
+    }
+
+    /// Work that an embedding error can leave half done.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, EmbedError>) -> Result<T, PlanError> {
+        let result = self.fault.take().map_or_else(|| work(self), Err);
+        self.fault = result.as_ref().err().cloned();
+        Ok(result?)
+    }
+
+    fn catch_up(&mut self) -> Result<(), PlanError> {
+        self.guarded(|planner| {
+            while let Some(notice) = planner.notices.pop_front() {
+                planner.carry_out(notice)?;
+                planner.settle()?;
+            }
+            Ok(())
+        })
+    }
+
+    fn carry_out(&mut self, notice: Notice) -> Result<(), EmbedError> {
+        match notice {
+            Notice::Report(step, outcome) => return self.receive(step, outcome),
+            Notice::SetAside(step) => self.flights.get_mut(&step).into_iter().for_each(|flight| flight.aside = true),
+            Notice::Budget(budget) => self.ledger.set_budget(budget),
+            Notice::BlockTag(text) => self.catalog.set_blocked(&text, true),
+            Notice::AddTag(tag) => {
+                self.catalog.set_blocked(tag.text(), false);
+                let tag = self.catalog.add_arm(&tag);
+                self.requests.push_back(tag);
+                self.policy.steer(&self.catalog, tag)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, step: u32, mut outcome: Outcome) -> Result<(), EmbedError> {
+        let Some(flight) = self.flights.get_mut(&step).filter(|flight| flight.outcome.is_none()) else {
+            return Ok(());
+        };
+        if let (Move::Score { item, .. }, &Outcome::Scored { reward, theme }) = (flight.step, &outcome) {
+            if reward.is_finite() {
+                self.catalog.set_reward(item, reward, theme);
+            } else {
+                outcome = Outcome::ScoreFailed;
+            }
+        }
+        (flight.outcome, flight.aside) = (Some(outcome), false);
+        if step < self.seen { self.see(step) } else { Ok(()) }
+    }
+
+    /// Sees outcomes until a decision can be made or the next one is missing.
+    fn settle(&mut self) -> Result<(), EmbedError> {
+        while !self.ready() && self.see_next()? {}
+        Ok(())
+    }
+
+    fn see_next(&mut self) -> Result<bool, EmbedError> {
+        if !self.flights.get(&self.seen).is_some_and(|flight| flight.aside || flight.outcome.is_some()) {
+            return Ok(false);
+        }
+        self.seen += 1;
+        self.see(self.seen - 1).map(|()| true)
+    }
+
+    /// Shows the policy a step's outcome, if it has one.
+    fn see(&mut self, step: u32) -> Result<(), EmbedError> {
+        let Some(outcome) = self.flights.get_mut(&step).and_then(|flight| flight.outcome.take()) else { return Ok(()) };
+        match (self.flights.remove(&step).expect("found above").step, outcome) {
+            (Move::List(tag), Outcome::Listed { page, calls }) => {
+                self.ledger.end_list(calls);
+                let listing = self.catalog.add_page(tag, page);
+                self.policy.see_page(&mut self.catalog, &listing)?;
+            }
+            (Move::List(tag), Outcome::OutOfCalls) => {
+                self.ledger.end_list(0);
+                self.ledger.refused = true;
+                self.catalog.change_tag(tag, |tag| tag.in_flight = false);
+            }
+            (Move::List(tag), failure) => {
+                self.ledger.end_list(if let Outcome::ListFailed { calls } = failure { calls } else { 1 });
+                self.catalog.end_call(tag, false);
+            }
+            (Move::Score { item, .. }, Outcome::Scored { .. }) => {
+                let from = self.catalog.scored().len();
+                self.catalog.reveal(item);
+                self.policy.learn(&mut self.catalog, from)?;
+            }
+            (Move::Score { .. }, _) => self.ledger.score_failed(),
+        }
+        Ok(())
+    }
+
+    fn room(&self) -> Room {
+        let aside = || self.flights.values().filter(|flight| flight.aside);
+        let wants_images = self.ledger.images_left() > 0;
+        let list_aside = aside().any(|flight| matches!(flight.step, Move::List(_)));
+        let open = wants_images && aside().count() < SCORES_ASIDE;
+        Room {
+            can_list: open && !list_aside && self.ledger.calls_left() > 0 && self.catalog.askable() > 0,
+            can_score: open && self.catalog.unscored() > 0,
+            ledger: self.ledger,
+        }
+    }
+
+    fn ready(&self) -> bool {
+        let window = self.fixed_window.unwrap_or_else(|| self.policy.window(&self.ledger));
+        let room = self.room();
+        self.steps - self.seen < window && (room.can_list || room.can_score) && !self.policy.awaits_page(&room)
+    }
+
+    fn ending(&self) -> Done {
+        let out_of_calls = self.catalog.askable() > 0;
+        let answered = self.catalog.tags().iter().any(|tag| tag.pages > 0);
+        if self.ledger.images >= self.ledger.budget.images {
+            Done::Images
+        } else if self.ledger.images_left() == 0 {
+            Done::Attempts
+        } else if !self.catalog.has_listed() && (answered || !out_of_calls) {
+            Done::NoMatches
+        } else if out_of_calls {
+            Done::CallsSpent
+        } else {
+            Done::SourceExhausted
+        }
+    }
+
+    fn action(&self, step: Move) -> Action {
+        let tags = self.catalog.tags();
+        match step {
+            Move::List(tag) => Action::List { tag: tags[tag].tag.clone(), cursor: tags[tag].cursor.clone() },
+            Move::Score { item, via } => {
+                Action::Score { item: self.catalog.items()[item].id.clone(), tag: tags[via].tag.clone() }
+            }
+        }
+    }
+
+    fn commit(&mut self, step: Move) -> Result<(), PlanError> {
+        match step {
+            Move::List(tag) => {
+                self.ledger.begin_list();
+                self.catalog.change_tag(tag, |tag| tag.in_flight = true);
+                self.requests.retain(|&request| request != tag);
+            }
+            Move::Score { item, via } => {
+                self.ledger.begin_score();
+                self.catalog.take_item(item, via);
+            }
+        }
+        self.policy.commit(step);
+        self.flights.insert(self.steps, Flight { step, outcome: None, aside: false });
+        self.steps += 1;
+        self.guarded(Self::settle)
+    }
+}
