@@ -21,8 +21,13 @@ pub trait Oracle: Send + Sync {
     async fn describe(&self, source: &Source, filter: &Filter) -> Result<SourceInfo, OracleError>;
 
     /// Lists a tag's items. A tag made from a user's or a policy's own words is first put in the source's form.
-    async fn list(&self, source: &Source, filter: &Filter, tag: &Tag, cursor: Option<&Cursor>)
-    -> Result<Page, OracleError>;
+    async fn list(
+        &self,
+        source: &Source,
+        filter: &Filter,
+        tag: &Tag,
+        cursor: Option<&Cursor>,
+    ) -> Result<Page, OracleError>;
 
     /// Reads or downloads one of an item's URLs.
     async fn fetch(&self, source: &Source, url: &str) -> Result<Bytes, OracleError>;

@@ -13,8 +13,11 @@ pub trait Scorer: Send + Sync {
     async fn describe(&self, model: &ModelSpec) -> Result<Arc<ModelInfo>, ScorerError>;
 
     /// One answer for each image, in order. Dropping the future drops the work that has not started.
-    async fn analyse(&self, model: &ModelSpec, images: Vec<Bytes>)
-    -> Result<Vec<Result<Analysis, Failure>>, ScorerError>;
+    async fn analyse(
+        &self,
+        model: &ModelSpec,
+        images: Vec<Bytes>,
+    ) -> Result<Vec<Result<Analysis, Failure>>, ScorerError>;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use crate::{Limits, Quota, Tag};
@@ -49,8 +49,26 @@ pub struct SourceSettings {
     pub page_size: Option<u32>,
     /// How a site's staff can reach whoever runs this, sent in the User-Agent.
     pub contact: Option<String>,
+    /// The longest that one request may take, to its last byte.
+    #[serde(with = "humantime_serde")]
+    pub timeout: Option<Duration>,
     /// Hosts, each with an optional port, that may be fetched although their address is private.
+    #[serde(deserialize_with = "list_or_commas")]
     pub allow_hosts: Vec<String>,
+}
+
+/// An environment variable can only hold a list as one string.
+fn list_or_commas<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a list of hosts, or hosts parted by commas")]
+    enum Written {
+        List(Vec<String>),
+        Commas(String),
+    }
+    Ok(match Written::deserialize(deserializer)? {
+        Written::List(hosts) => hosts,
+        Written::Commas(hosts) => hosts.split([',', ' ']).filter(|host| !host.is_empty()).map(Into::into).collect(),
+    })
 }
 
 /// A source with its settings. It goes with every request, so that oracle workers need no settings of their own.
@@ -58,6 +76,14 @@ pub struct SourceSettings {
 pub struct Source {
     pub name: String,
     pub settings: SourceSettings,
+}
+
+impl Source {
+    /// The environment variable that holds one of this source's settings, for messages.
+    pub fn variable(&self, setting: &str) -> String {
+        let name = if self.name.contains(['/', '\\']) { "NAME" } else { &self.name };
+        format!("TIARA_SOURCES__{name}__{setting}").to_uppercase()
+    }
 }
 
 /// What the coordinator must know of a source to search it within its limits and terms.

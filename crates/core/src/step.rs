@@ -6,9 +6,15 @@ use crate::{Cursor, ItemId, Tag};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    List { tag: Tag, cursor: Option<Cursor> },
+    List {
+        tag: Tag,
+        cursor: Option<Cursor>,
+    },
     /// `tag` is the one that led to the item.
-    Score { item: ItemId, tag: Tag },
+    Score {
+        item: ItemId,
+        tag: Tag,
+    },
 }
 
 /// A step that was decided, with all that replaying it needs.

@@ -1,1 +1,11 @@
 //! Tiara's sources: collections and image sites.
+
+mod collection;
+mod http;
+mod local;
+mod resolve;
+mod text;
+
+pub use collection::{Collection, CollectionError};
+pub use local::LocalOracle;
+pub use resolve::{resolve, site_names};

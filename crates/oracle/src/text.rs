@@ -1,0 +1,45 @@
+//! Text from manifests and sites, made fit to show and to compare.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// Longer "tags" are captions or junk.
+pub const MAX_TAG_CHARS: usize = 200;
+
+/// One line with single spaces, and nothing that steers a terminal or reverses the text around it.
+pub fn one_line(text: &str) -> String {
+    let gap =
+        |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut line = String::with_capacity(text.len());
+    for word in text.split(gap).filter(|word| !word.is_empty()) {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+    }
+    line
+}
+
+/// The start of some text, short enough for a message.
+pub fn excerpt(text: &str) -> String {
+    one_line(&text.chars().take(200).collect::<String>())
+}
+
+/// The same for spellings that differ only in letter case, spacing or Unicode form.
+pub fn fold(text: &str) -> String {
+    one_line(&text.nfkc().collect::<String>().to_lowercase())
+}
+
+/// A tag such as `black_swan` as words.
+pub fn spaced(tag: &str) -> String {
+    one_line(&tag.replace('_', " "))
+}
+
+/// Gives a scheme to a URL that starts with `//`.
+pub fn with_scheme(url: &str) -> String {
+    if url.starts_with("//") { format!("https:{url}") } else { url.to_owned() }
+}
+
+/// A link that is safe to put in a page.
+pub fn web_link(url: &str) -> Option<String> {
+    url::Url::parse(&with_scheme(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(Into::into)
+}
