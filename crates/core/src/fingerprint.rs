@@ -1,12 +1,88 @@
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 /// A summary of how a picture looks, which resizing and recompression barely change.
+///
+/// It is a miniature: the shape, a grid of brightness, and a coarser grid of colour. A hash of a few bits would
+/// take most drawings on white, and every recoloured one, for copies. The default matches nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fingerprint(pub u128);
+#[serde(try_from = "String", into = "String")]
+pub struct Fingerprint(pub Vec<u8>);
+
+const SIDE: usize = Fingerprint::SIDE as usize;
+/// A cell of the colour grid covers this many cells of brightness each way.
+const COLOUR_STEP: usize = 3;
+const LENGTH: usize = 1 + SIDE * SIDE + 2 * (SIDE / COLOUR_STEP).pow(2);
+
+/// The shape is stored in steps of this logarithm of the aspect ratio.
+const SHAPE_STEP: f32 = 0.025;
+const SHAPE_TOLERANCE: u8 = 1;
+const COLOUR_TOLERANCE: u8 = 3;
+/// Brightness may differ by rounding, and by a share of the picture's own contrast.
+const ROUNDING: f32 = 0.6;
+const SHARE_OF_CONTRAST: f32 = 0.03;
 
 impl Fingerprint {
+    /// The width and height of the miniature.
+    pub const SIDE: u32 = 12;
+
+    /// From the whole picture, reduced to `SIDE` by `SIDE` RGB pixels, and its real width and height.
+    pub fn of_miniature(rgb: &[u8], (width, height): (u32, u32)) -> Self {
+        let pixels = rgb.as_chunks::<3>().0;
+        let mix = |weights: [f32; 3], pixel: &[u8; 3]| (0..3).map(|c| weights[c] * f32::from(pixel[c])).sum::<f32>();
+        let mut values = vec![128.0 + (width as f32 / height as f32).ln() / SHAPE_STEP];
+        // JPEG's own Y, Cb and Cr.
+        values.extend(pixels.iter().map(|pixel| mix([0.299, 0.587, 0.114], pixel)));
+        for weights in [[-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]] {
+            let mut cells = [128.0; (SIDE / COLOUR_STEP).pow(2)];
+            for (at, pixel) in pixels.iter().enumerate() {
+                let cell = at / SIDE / COLOUR_STEP * (SIDE / COLOUR_STEP) + at % SIDE / COLOUR_STEP;
+                cells[cell] += mix(weights, pixel) / COLOUR_STEP.pow(2) as f32;
+            }
+            values.extend(cells);
+        }
+        Self(values.iter().map(|value| value.round() as u8).collect())
+    }
+
     /// Whether the two are copies of one picture.
     pub fn matches(&self, other: &Self) -> bool {
-        (self.0 ^ other.0).count_ones() <= 8
+        let (Some((shape, brightness, colour)), Some((other_shape, other_brightness, other_colour))) =
+            (self.parts(), other.parts())
+        else {
+            return false;
+        };
+        shape.abs_diff(other_shape) <= SHAPE_TOLERANCE
+            && colour.iter().zip(other_colour).all(|(a, b)| a.abs_diff(*b) <= COLOUR_TOLERANCE)
+            && root_mean_square(brightness.iter().zip(other_brightness).map(|(a, b)| f32::from(a.abs_diff(*b))))
+                <= ROUNDING + SHARE_OF_CONTRAST * contrast(brightness).min(contrast(other_brightness))
+    }
+
+    fn parts(&self) -> Option<(u8, &[u8], &[u8])> {
+        (self.0.len() == LENGTH).then(|| (self.0[0], &self.0[1..=SIDE * SIDE], &self.0[1 + SIDE * SIDE..]))
+    }
+}
+
+fn contrast(brightness: &[u8]) -> f32 {
+    let mean = brightness.iter().map(|&value| f32::from(value)).sum::<f32>() / brightness.len() as f32;
+    root_mean_square(brightness.iter().map(|&value| f32::from(value) - mean))
+}
+
+fn root_mean_square(values: impl ExactSizeIterator<Item = f32>) -> f32 {
+    let count = values.len() as f32;
+    (values.map(|value| value * value).sum::<f32>() / count).sqrt()
+}
+
+impl From<Fingerprint> for String {
+    fn from(fingerprint: Fingerprint) -> Self {
+        STANDARD.encode(fingerprint.0)
+    }
+}
+
+impl TryFrom<String> for Fingerprint {
+    type Error = base64::DecodeError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        STANDARD.decode(text).map(Self)
     }
 }

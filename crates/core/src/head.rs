@@ -1,11 +1,23 @@
 use serde::{Deserialize, Serialize};
 
+use crate::{Floats, dot, norm};
+
 /// The small, pure last step from a model's features to a score.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Head {
+    /// Scores every picture 0, as before a person has rated any.
+    Indifferent,
+    /// One feature as it is.
     Output { index: usize },
-    Linear { weights: Vec<f32>, bias: f32 },
+    /// A class's logit, or the sum of several.
+    Linear { weights: Floats, bias: f32 },
+    /// The mean cosine to the examples of the nearest theme. A theme is the mean of its examples' unit vectors.
+    Likeness { themes: Vec<Floats> },
+    /// The paper's `exp(-distance² / sigma²)` to the nearest theme. A theme is the mean of its examples.
+    Kernel { themes: Vec<Floats>, sigma: f32 },
+    /// Another head's score, plus a learned linear term on the features at unit length.
+    Preference { base: Box<Head>, weights: Floats, bias: f32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,12 +28,43 @@ pub struct Score {
 }
 
 impl Head {
-    /// `None` where the features give no finite score.
+    /// `None` where the features give no finite score, or are not those that the head was made for.
     pub fn score(&self, features: &[f32]) -> Option<Score> {
-        let value = match self {
-            Self::Output { index } => *features.get(*index)?,
-            Self::Linear { weights, bias } => weights.iter().zip(features).map(|(w, x)| w * x).sum::<f32>() + bias,
+        let project = |weights: &[f32]| (weights.len() == features.len()).then(|| f64::from(dot(weights, features)));
+        let project_unit = |weights: &[f32]| Some(project(weights)? / f64::from(norm(features)));
+        let plain = |value| Score { value, theme: 0 };
+        let score = match self {
+            Self::Indifferent => plain(0.0),
+            Self::Output { index } => plain(f64::from(*features.get(*index)?)),
+            Self::Linear { weights, bias } => plain(project(weights)? + f64::from(*bias)),
+            Self::Likeness { themes } => nearest(themes, project_unit)?,
+            Self::Kernel { themes, sigma } => {
+                let Score { value, theme } = nearest(themes, |theme| Some(-squared_distance(theme, features)?))?;
+                Score { value: (value / f64::from(*sigma).powi(2)).exp(), theme }
+            }
+            Self::Preference { base, weights, bias } => {
+                let Score { value, theme } = base.score(features)?;
+                Score { value: value + project_unit(weights)? + f64::from(*bias), theme }
+            }
         };
-        value.is_finite().then_some(Score { value: value.into(), theme: 0 })
+        score.value.is_finite().then_some(score)
     }
+
+    /// Every score's `theme` is below this.
+    pub fn themes(&self) -> usize {
+        match self {
+            Self::Likeness { themes } | Self::Kernel { themes, .. } => themes.len(),
+            Self::Preference { base, .. } => base.themes(),
+            Self::Indifferent | Self::Output { .. } | Self::Linear { .. } => 1,
+        }
+    }
+}
+
+fn nearest(themes: &[Floats], closeness: impl Fn(&[f32]) -> Option<f64>) -> Option<Score> {
+    let scores = (0..).zip(themes).filter_map(|(theme, centre)| Some(Score { value: closeness(centre)?, theme }));
+    scores.max_by(|a, b| a.value.total_cmp(&b.value))
+}
+
+fn squared_distance(a: &[f32], b: &[f32]) -> Option<f64> {
+    (a.len() == b.len()).then(|| a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum())
 }

@@ -14,6 +14,7 @@ mod quota;
 mod scorer;
 mod source;
 mod step;
+mod vector;
 
 pub use budget::*;
 pub use cause::*;
@@ -29,6 +30,7 @@ pub use quota::*;
 pub use scorer::*;
 pub use source::*;
 pub use step::*;
+pub use vector::*;
 
 /// A short, stable name for some content. Parts are delimited, so `["ab", "c"]` differs from `["a", "bc"]`.
 pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {

@@ -12,8 +12,8 @@ use crate::Head;
 pub enum ModelSpec {
     /// Built in, or registered by the operator.
     Named(String),
-    /// The user's own file, by its absolute path.
-    Onnx { path: PathBuf, preprocessing: Preprocessing },
+    /// The user's own file, by its absolute path. `output` names the output to read, where that is not the first.
+    Onnx { path: PathBuf, output: Option<String>, preprocessing: Preprocessing },
     /// The user's own command, whose one feature is its score.
     Exec { command: String, folder: PathBuf, timeout: Duration },
     /// Scores come from the tenant's machine, by a stream.
@@ -26,9 +26,16 @@ pub enum ModelSpec {
 pub struct Preprocessing {
     /// A timm `config.json` or a Hugging Face `preprocessor_config.json`.
     pub config: Option<PathBuf>,
+    /// The input's width and height, for a model that takes any.
     pub size: Option<u32>,
+    /// The share of the shorter edge that the centre crop keeps. 0 stretches the whole picture to fit.
+    pub crop: Option<f32>,
+    /// Subtracted from each channel, on a scale of 0 to 1.
     pub mean: Option<[f32; 3]>,
+    /// Divides each channel after that.
     pub std: Option<[f32; 3]>,
+    /// Whether the model takes blue first, as those trained with OpenCV do.
+    pub bgr: bool,
 }
 
 /// What the user wants of the model's features.

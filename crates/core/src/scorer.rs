@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Fingerprint, ModelSpec};
+use crate::{Failure, Fingerprint, Floats, ModelSpec};
 
 /// The seam to the models. It returns features, so that one forward pass serves every objective's head.
 #[async_trait]
@@ -35,8 +35,8 @@ pub struct ModelInfo {
 pub struct Classifier {
     /// Each class's names, parted by commas.
     pub labels: Vec<String>,
-    pub weights: Vec<f32>,
-    pub bias: Vec<f32>,
+    pub weights: Floats,
+    pub bias: Floats,
 }
 
 /// What one forward pass tells of a picture.

@@ -1,0 +1,120 @@
+//! Word vectors from a text file, as GloVe, word2vec and fastText write them: a word and its numbers on each line.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use rayon::prelude::*;
+use tiara_core::{EmbedError, Embedder, Vector};
+
+use crate::ModelError;
+
+/// The policies keep a square matrix of this size for each search.
+const MAX_DIMENSIONS: usize = 1024;
+const LINES_AT_ONCE: usize = 4096;
+
+pub(crate) struct Glove {
+    identity: String,
+    dimensions: usize,
+    words: HashMap<String, Vec<f32>>,
+}
+
+impl Glove {
+    pub fn open(path: &Path) -> Result<Self, ModelError> {
+        Self::read(path).map_err(|cause| {
+            let layout = "each line holds a word and its numbers, parted by spaces, as in glove.6B.100d.txt";
+            ModelError::unreadable(path, format!("{cause} ({layout})"))
+        })
+    }
+
+    fn read(path: &Path) -> Result<Self, String> {
+        let file = File::open(path).map_err(|cause| cause.to_string())?;
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        let mut lines = (1..).zip(BufReader::with_capacity(1 << 20, text).split(b'\n')).peekable();
+        let mut glove = Self { identity: String::new(), dimensions: 0, words: HashMap::new() };
+        let mut hasher = blake3::Hasher::new();
+        while lines.peek().is_some() {
+            let chunk: Vec<(usize, _)> = lines.by_ref().take(LINES_AT_ONCE).collect();
+            let parse = |(number, line): (_, std::io::Result<Vec<u8>>)| {
+                (number, line.map_err(|cause| cause.to_string()).and_then(|line| parse_line(&line)))
+            };
+            for (number, entry) in chunk.into_par_iter().map(parse).collect::<Vec<_>>() {
+                let on_line = |cause| format!("line {number} {cause}");
+                let Some((word, vector)) = entry.map_err(on_line)? else { continue };
+                let bytes: Vec<u8> = vector.iter().flat_map(|value| value.to_le_bytes()).collect();
+                hasher.update(word.as_bytes()).update(b" ").update(&bytes);
+                glove.insert(word, vector).map_err(on_line)?;
+            }
+        }
+        if glove.words.is_empty() {
+            return Err("it holds no word vectors".into());
+        }
+        glove.identity = format!("words-{}", &hasher.finalize().to_hex()[..32]);
+        Ok(glove)
+    }
+
+    fn insert(&mut self, word: String, vector: Vec<f32>) -> Result<(), String> {
+        if vector.len() > MAX_DIMENSIONS {
+            return Err(format!("has {} numbers, and the limit is {MAX_DIMENSIONS}", vector.len()));
+        }
+        if self.words.is_empty() {
+            self.dimensions = vector.len();
+        }
+        if vector.len() != self.dimensions {
+            return Err(format!("has {} numbers, where the lines before have {}", vector.len(), self.dimensions));
+        }
+        // Tags are read in lower case. "Paris" stands in for "paris" only where the file lacks that.
+        let lower = word.to_lowercase();
+        if lower == word || !self.words.contains_key(&lower) {
+            self.words.insert(lower, vector);
+        }
+        Ok(())
+    }
+
+    /// The paper's rule: split on what is not a letter, and take the mean of the known words' vectors.
+    fn mean(&self, text: &str) -> Vector {
+        let text = text.to_lowercase();
+        let known: Vec<_> = text.split(|c: char| !c.is_alphabetic()).filter_map(|word| self.words.get(word)).collect();
+        let count = known.len().max(1) as f32;
+        (0..self.dimensions).map(|axis| known.iter().fold(0.0, |sum, vector| sum + vector[axis]) / count).collect()
+    }
+}
+
+/// `None` for what no tag can look up: empty lines, the header of counts, titles, phrases and punctuation.
+fn parse_line(line: &[u8]) -> Result<Option<(String, Vec<f32>)>, String> {
+    let Ok(line) = str::from_utf8(line) else { return Ok(None) };
+    let mut fields = line.split_ascii_whitespace();
+    let Some(word) = fields.next().filter(|word| word.chars().all(char::is_alphabetic)) else { return Ok(None) };
+    let mut fields = fields.peekable();
+    if !fields.peek().is_some_and(|first| looks_numeric(first)) {
+        return Ok(None);
+    }
+    let number = |field: &str| {
+        let value = field.parse().ok().filter(|value: &f32| value.is_finite());
+        value.ok_or_else(|| format!("holds {:?}, which is not a number", field.chars().take(30).collect::<String>()))
+    };
+    let mut vector = fields.map(number).collect::<Result<Vec<_>, _>>()?;
+    vector.shrink_to_fit();
+    Ok(Some((word.to_owned(), vector)))
+}
+
+/// A decimal comma counts, so that it is reported and not passed over.
+fn looks_numeric(field: &str) -> bool {
+    field.replace(',', ".").parse::<f32>().is_ok()
+}
+
+impl Embedder for Glove {
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vector>, EmbedError> {
+        Ok(texts.iter().map(|text| self.mean(text)).collect())
+    }
+}
