@@ -1,7 +1,9 @@
 //! Tiara's shared nouns, and the traits at its seams.
 
+mod api;
 mod budget;
 mod cause;
+mod clock;
 mod embedder;
 mod fingerprint;
 mod head;
@@ -13,11 +15,16 @@ mod policy;
 mod quota;
 mod scorer;
 mod source;
+mod spec;
 mod step;
 mod vector;
+mod tenant;
+mod view;
 
+pub use api::*;
 pub use budget::*;
 pub use cause::*;
+pub use clock::*;
 pub use embedder::*;
 pub use fingerprint::*;
 pub use head::*;
@@ -29,8 +36,11 @@ pub use policy::*;
 pub use quota::*;
 pub use scorer::*;
 pub use source::*;
+pub use spec::*;
 pub use step::*;
 pub use vector::*;
+pub use tenant::*;
+pub use view::*;
 
 /// A short, stable name for some content. Parts are delimited, so `["ab", "c"]` differs from `["a", "bc"]`.
 pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {

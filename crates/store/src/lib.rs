@@ -1,1 +1,80 @@
 //! Tiara's journals, quotas and tenants, and its cache.
+//!
+//! The store may not forget and the cache may, so they are two traits. Each has one contract, kept by SQLite and Redis.
+
+mod cache;
+mod documents;
+mod journals;
+mod quotas;
+mod redis;
+mod sqlite;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use cache::*;
+pub use documents::*;
+pub use journals::*;
+pub use quotas::*;
+use serde::Deserialize;
+use tiara_core::{ApiError, Secret};
+
+/// The layout of the store and of all that is kept in it. A change that older data cannot meet needs a migration.
+pub const FORMAT_VERSION: u32 = 1;
+
+pub trait Store: Journals + Quotas + Documents {}
+
+impl<T: Journals + Quotas + Documents> Store for T {}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StoreSettings {
+    /// A Redis; unset means SQLite.
+    pub url: Option<Secret>,
+    /// Sentinels' URLs, parted by commas. With them, the host in `url` is the name of the primary that they watch.
+    pub sentinels: Option<Secret>,
+}
+
+pub async fn open_store(settings: &StoreSettings, folder: &Path) -> StoreResult<Arc<dyn Store>> {
+    Ok(match &settings.url {
+        Some(url) => Arc::new(redis::RedisStore::open(url, settings.sentinels.as_ref()).await?),
+        None => Arc::new(sqlite::SqliteStore::open(&folder.join("store.sqlite"))?),
+    })
+}
+
+pub type StoreResult<T> = Result<T, StoreError>;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum StoreError {
+    /// Worth trying again: every write can be repeated safely.
+    #[error("the store is not answering: {0}")]
+    Unavailable(String),
+    /// The search was deleted, or has another owner now.
+    #[error("the search was deleted or taken over by another process")]
+    Fenced,
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Unusable(message) => Self::Internal(message),
+            other => Self::Unavailable(other.to_string()),
+        }
+    }
+}
+
+fn check_format(found: u32) -> StoreResult<()> {
+    if found == FORMAT_VERSION {
+        return Ok(());
+    }
+    Err(StoreError::Unusable(format!(
+        "the store has format version {found}, and this Tiara reads version {FORMAT_VERSION}: upgrade Tiara"
+    )))
+}
+
+fn millis(duration: std::time::Duration) -> i64 {
+    // Far beyond any real period, and far from overflowing a sum.
+    duration.as_millis().min(1 << 50) as i64
+}

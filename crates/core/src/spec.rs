@@ -1,0 +1,89 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Budget, Examples, Filter, ObjectiveSpec, Picture, PolicySpec};
+
+/// Which of the scored pictures become results.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    pub top: u32,
+    pub per_creator: Option<u32>,
+    /// Pixels on the shorter side.
+    pub min_size: Option<u32>,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { top: 20, per_creator: None, min_size: None }
+    }
+}
+
+/// A search as the user asked for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SearchSpec {
+    /// A site, a configured name, or on the user's own machine a collection's path.
+    pub source: String,
+    pub objective: ObjectiveSpec,
+    pub budget: Budget,
+    pub policy: PolicySpec,
+    /// `None` is the default model.
+    pub embedding: Option<String>,
+    pub tags: Vec<String>,
+    pub filter: Filter,
+    pub shape: Shape,
+    pub profile: Option<String>,
+    /// Leaves aside what the tenant's earlier searches saw.
+    pub cold: bool,
+    pub seed: u64,
+}
+
+impl SearchSpec {
+    /// The source that needs no key.
+    pub const DEFAULT_SOURCE: &str = "openverse";
+
+    /// A search with every default.
+    pub fn new(source: impl Into<String>, objective: ObjectiveSpec) -> Self {
+        Self {
+            source: source.into(),
+            objective,
+            budget: Budget::DEFAULT,
+            policy: PolicySpec::default(),
+            embedding: None,
+            tags: Vec::new(),
+            filter: Filter::default(),
+            shape: Shape::default(),
+            profile: None,
+            cold: false,
+            seed: 0,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NewSearch {
+    pub spec: SearchSpec,
+    pub examples: Examples,
+    /// Pictures that the user already has.
+    pub exclude: Vec<Picture>,
+    /// A second request with the same key returns the first one's search.
+    pub key: Option<String>,
+}
+
+/// What a user can tell a search after it has started.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Go on, with these totals where they are given.
+    Extend {
+        calls: Option<u32>,
+        images: Option<u32>,
+    },
+    Pause,
+    Cancel,
+    AddTag(String),
+    BlockTag(String),
+    /// More or less like this picture.
+    Rate {
+        item: crate::ItemId,
+        liked: bool,
+    },
+}

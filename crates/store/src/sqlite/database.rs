@@ -1,0 +1,130 @@
+use std::fs::{self, File, OpenOptions};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior};
+use tokio::sync::Mutex;
+
+use crate::{StoreError, StoreResult};
+
+/// One connection, used off the async threads.
+pub(crate) struct Database(Arc<Mutex<Connection>>);
+
+impl Database {
+    /// Lays out a new file as `schema`, and returns the version of what is there.
+    pub fn open(path: &Path, schema: &str, version: u32) -> StoreResult<(Self, u32)> {
+        let open = || -> Result<_, Box<dyn std::error::Error>> {
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)?;
+            }
+            // SQLite does not wait when two processes turn a new file's log on together.
+            let setting_up = File::create(path.with_extension("lock"))?;
+            setting_up.lock()?;
+            if !path.exists() {
+                create_private(path)?;
+            }
+            let mut connection = Connection::open(path)?;
+            connection.busy_timeout(Duration::from_secs(30))?;
+            connection.set_prepared_statement_cache_capacity(64);
+            connection.execute_batch(
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+                 PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;",
+            )?;
+            let mut found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            if found == 0 {
+                let transaction = connection.transaction()?;
+                transaction.execute_batch(schema)?;
+                transaction.pragma_update(None, "user_version", version)?;
+                transaction.commit()?;
+                found = version;
+            }
+            Ok((Self(Arc::new(Mutex::new(connection))), found))
+        };
+        open().map_err(|error| {
+            StoreError::Unusable(format!("cannot open {}: {error}. TIARA_HOME chooses another folder", path.display()))
+        })
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Sql) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        self.transact(TransactionBehavior::Deferred, work).await
+    }
+
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Sql) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        self.transact(TransactionBehavior::Immediate, work).await
+    }
+
+    async fn transact<T: Send + 'static>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce(&Sql) -> StoreResult<T> + Send + 'static,
+    ) -> StoreResult<T> {
+        let mut connection = self.0.clone().lock_owned().await;
+        let run = move || {
+            let sql = Sql(connection.transaction_with_behavior(behavior)?);
+            let value = work(&sql)?;
+            sql.0.commit()?;
+            Ok(value)
+        };
+        tokio::task::spawn_blocking(run).await.map_err(|error| StoreError::Unusable(error.to_string()))?
+    }
+}
+
+fn create_private(path: &Path) -> std::io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path)
+}
+
+/// A transaction whose statements are prepared once.
+pub(crate) struct Sql<'a>(Transaction<'a>);
+
+impl Sql<'_> {
+    pub fn run(&self, sql: &str, params: impl Params) -> StoreResult<usize> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Each row as a tuple.
+    pub fn all<T>(&self, sql: &str, params: impl Params) -> StoreResult<Vec<T>>
+    where
+        T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    {
+        Ok(self.0.prepare_cached(sql)?.query_map(params, |row| row.try_into())?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn first<T>(&self, sql: &str, params: impl Params) -> StoreResult<Option<T>>
+    where
+        T: for<'r> TryFrom<&'r Row<'r>, Error = rusqlite::Error>,
+    {
+        Ok(self.all(sql, params)?.into_iter().next())
+    }
+
+    pub fn column<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> StoreResult<Vec<T>> {
+        Ok(self.all(sql, params)?.into_iter().map(|(value,): (T,)| value).collect())
+    }
+
+    pub fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> StoreResult<Option<T>> {
+        Ok(self.column(sql, params)?.into_iter().next())
+    }
+
+    /// Gives freed pages back to the file system.
+    pub fn shrink(&self) -> StoreResult<()> {
+        Ok(self.0.pragma_query(None, "incremental_vacuum", |_| Ok(()))?)
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Unavailable(error.to_string()),
+            _ => Self::Unusable(format!("the store in TIARA_HOME failed: {error}")),
+        }
+    }
+}
