@@ -4,8 +4,11 @@ mod collection;
 mod http;
 mod local;
 mod resolve;
+mod site;
+mod sites;
 mod text;
 
 pub use collection::{Collection, CollectionError};
 pub use local::LocalOracle;
-pub use resolve::{resolve, site_names};
+pub use resolve::resolve;
+pub use sites::site_names;

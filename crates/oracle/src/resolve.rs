@@ -5,10 +5,7 @@ use std::path::Path;
 
 use tiara_core::{OracleError, Source, SourceSettings};
 
-/// The built-in sites.
-pub fn site_names() -> Vec<&'static str> {
-    vec!["openverse", "commons", "flickr", "safebooru", "danbooru", "inaturalist"]
-}
+use crate::site_names;
 
 /// A configured name, a site's name, or else the path of a collection. Paths are made absolute, so that a search can
 /// be resumed from another folder, and such a source is named by its path.

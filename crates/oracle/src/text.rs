@@ -21,7 +21,7 @@ pub fn one_line(text: &str) -> String {
 
 /// The start of some text, short enough for a message.
 pub fn excerpt(text: &str) -> String {
-    one_line(&text.chars().take(200).collect::<String>())
+    one_line(&text.chars().take(300).collect::<String>())
 }
 
 /// The same for spellings that differ only in letter case, spacing or Unicode form.
@@ -32,6 +32,21 @@ pub fn fold(text: &str) -> String {
 /// A tag such as `black_swan` as words.
 pub fn spaced(tag: &str) -> String {
     one_line(&tag.replace('_', " "))
+}
+
+/// The text of a fragment of HTML.
+pub fn without_markup(html: &str) -> String {
+    let mut parts = html.split('<');
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.split_once('>').filter(|_| part.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')) {
+            // Wikis repeat a name in a hidden element, for machines.
+            Some((element, _)) if element.replace(' ', "").contains("display:none") => {}
+            Some((_, content)) => text.push_str(content),
+            None => text.extend(["<", part]),
+        }
+    }
+    one_line(&html_escape::decode_html_entities(&text))
 }
 
 /// Gives a scheme to a URL that starts with `//`.

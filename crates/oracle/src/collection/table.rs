@@ -59,7 +59,8 @@ impl<'a> Table<'a> {
             if cells.as_slice().ends_with(format!("\n{END}\n").as_bytes()) {
                 return Err(Problem::Line(last_line + 1 - breaks, "a quote is opened and never closed".into()));
             }
-            if [b"", END.as_bytes()].contains(&cells.as_slice().trim_ascii()) || cells == *self.header.as_byte_record() {
+            if [b"", END.as_bytes()].contains(&cells.as_slice().trim_ascii()) || cells == *self.header.as_byte_record()
+            {
                 continue;
             }
             let line = last_line - breaks;

@@ -1,0 +1,86 @@
+//! Danbooru, limited to posts rated "general".
+
+use serde_json::Value;
+use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
+
+use super::booru;
+use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, smallest_usable};
+use crate::text::spaced;
+
+pub struct Danbooru;
+
+impl Site for Danbooru {
+    fn profile(&self, _: &SourceSettings) -> Profile {
+        Profile {
+            title: "Danbooru",
+            endpoint: "https://danbooru.donmai.us/posts.json",
+            sign_in: SignIn::Basic,
+            // Ten a second is the ceiling, and one a second is asked of long runs.
+            quota: "10/1s,60/1m",
+            concurrency: 2,
+            image_quota: "10/1s",
+            image_concurrency: 4,
+            page_size: 200,
+            max_page_size: 200,
+            keep_for: 7 * DAY,
+            rates_safety: true,
+            starting_tags: booru::STARTING_TAGS,
+            open_vocabulary: true,
+            ..Profile::default()
+        }
+    }
+
+    fn tag(&self, words: &str) -> Option<Tag> {
+        booru::tag(words)
+    }
+
+    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+        vec![
+            ("tags", format!("{} rating:g", ask.tag.query())),
+            ("limit", ask.page_size.to_string()),
+            // Numbered pages end at 1,000, and walking down by id never does.
+            ("page", ask.position.map_or("1".into(), |id| format!("b{id}"))),
+        ]
+    }
+
+    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+        if reply.status == 410 {
+            return Ok(Listing::default());
+        }
+        let body = reply.json(&ask.source)?;
+        let posts = body.as_array().ok_or_else(|| reply.unreadable())?;
+        // There is no total. A nearly full page counts as full, in case a few posts were withheld from it.
+        let more = posts.len() as u64 * 10 >= ask.page_size * 9;
+        let next = posts.iter().filter_map(|post| post.number("id")).min().filter(|_| more);
+        Ok(Listing { entries: posts.iter().map(item).collect(), next })
+    }
+}
+
+fn item(post: &Value) -> Result<Item, Cause> {
+    let id = post.id("id")?;
+    // Here `s` means sensitive, not safe.
+    if post["rating"] != "g" {
+        return Err(Cause::Unsafe);
+    }
+    if matches!(post["file_ext"].as_str(), Some("mp4" | "webm" | "zip" | "swf")) {
+        return Err(Cause::UnsupportedFormat);
+    }
+    let rendition =
+        |variant: &Value| Some(Rendition { url: variant.text("url")?, size: variant.size("width", "height") });
+    let mut renditions: Vec<_> = post["media_asset"].list("variants").iter().filter_map(rendition).collect();
+    renditions.sort_by_key(|rendition| rendition.size);
+    let large_url = post.text("large_file_url").or(post.text("file_url"));
+    let described = ["general", "character", "copyright"].map(|kind| post.text(&format!("tag_string_{kind}")));
+    let described = described.into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
+    Ok(Item {
+        tags: booru::tags(&described.or(post.text("tag_string")).unwrap_or_default()),
+        // A post that we may not view is listed without its URLs.
+        url: smallest_usable(&renditions).or(large_url.clone().ok_or(Cause::Refused))?,
+        large_url,
+        page_url: Some(format!("https://danbooru.donmai.us/posts/{id}")),
+        creator: post.text("tag_string_artist").map(|artists| spaced(&artists.replace(' ', ", "))),
+        size: post.size("image_width", "image_height"),
+        id,
+        ..Item::default()
+    })
+}

@@ -1,0 +1,158 @@
+//! Openverse, an index of openly licensed pictures on other sites.
+
+use html_escape::decode_html_entities;
+use serde_json::Value;
+use tiara_core::LicenseFamily::{By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0, Pdm};
+use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
+
+use super::photo_tags::{STARTING_TAGS, is_housekeeping};
+use crate::site::{Ask, DAY, Fields, Listing, Profile, Reply, SignIn, Site};
+use crate::text::{fold, without_markup};
+
+/// No query may reach further than this.
+const MAX_DEPTH: u64 = 240;
+const SMALL_QUOTA: &str = "Without a key, Openverse allows 20 calls a minute and 200 a day, which is four default \
+    searches, and about 1,000 thumbnails a day. A free key raises that to 10,000 calls a day: register at \
+    https://api.openverse.org/v1/#tag/auth and set TIARA_SOURCES__OPENVERSE__API_KEY to CLIENT_ID:CLIENT_SECRET. \
+    Or use --source commons, which has no daily limit.";
+
+pub struct Openverse;
+
+impl Site for Openverse {
+    fn profile(&self, settings: &SourceSettings) -> Profile {
+        let anonymous = Profile {
+            title: "Openverse",
+            endpoint: "https://api.openverse.org/v1/images/",
+            sign_in: SignIn::ClientCredentials { token_path: "../auth_tokens/token/" },
+            quota: "20/1m,200/1d",
+            concurrency: 2,
+            quota_advice: Some(SMALL_QUOTA),
+            image_quota: "150/1m,1000/1d",
+            image_concurrency: 8,
+            page_size: 20,
+            max_page_size: 20,
+            keep_for: 7 * DAY,
+            licenses: vec![Cc0, Pdm, By, BySa, ByNd, ByNc, ByNcSa, ByNcNd],
+            rates_safety: true,
+            notices: &[
+                "Made with the Openverse API, but not endorsed or certified by Openverse.",
+                "Openverse does not verify licences: check a picture's own page before you reuse it.",
+            ],
+            results_per_view: None,
+            starting_tags: STARTING_TAGS,
+            open_vocabulary: true,
+        };
+        if settings.api_key.is_none() {
+            return anonymous;
+        }
+        // Five pages of 48 reach all 240 results, and four of 50 do not.
+        let (page_size, max_page_size) = (48, 50);
+        Profile {
+            quota: "100/1m,10000/1d",
+            quota_advice: None,
+            image_quota: "500/1m",
+            page_size,
+            max_page_size,
+            ..anonymous
+        }
+    }
+
+    fn tag(&self, words: &str) -> Option<Tag> {
+        let words = fold(words);
+        (words.contains(char::is_alphanumeric) && !words.contains(['"', '\\'])).then(|| Tag::new(&words))
+    }
+
+    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+        let licenses: Vec<_> = ask.licenses.iter().map(ToString::to_string).collect();
+        // Sensitive results are left out unless `mature` is sent, with any value.
+        vec![
+            ("tags", search_terms(ask.tag.query())),
+            ("license", licenses.join(",")),
+            ("page_size", ask.page_size.to_string()),
+            ("page", ask.position.unwrap_or(1).to_string()),
+        ]
+    }
+
+    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+        // Both limits are reported as failures to authenticate.
+        if !reply.status.is_success() && reply.text().contains("pagination depth may not exceed") {
+            return Ok(Listing::default());
+        }
+        if !reply.status.is_success() && reply.text().contains("page_size may not exceed") {
+            let variable = ask.source.variable("page_size");
+            let remedy = format!("verify the e-mail address that the key was registered with, or set {variable} to 20");
+            return Err(OracleError::Invalid(format!("Openverse refused pages of {}: {remedy}", ask.page_size)));
+        }
+        let (body, page) = (reply.json(&ask.source)?, ask.position.unwrap_or(1));
+        let results = body["results"].as_array().ok_or_else(|| reply.unreadable())?;
+        let more = page < body.number("page_count").unwrap_or(0) && (page + 1) * ask.page_size <= MAX_DEPTH;
+        Ok(Listing { entries: results.iter().map(item).collect(), next: more.then_some(page + 1) })
+    }
+}
+
+/// `tags` matches any of its terms, and has operators, which quotes turn off. Most of Openverse comes from Flickr,
+/// where a phrase is glued into one word, so that is asked for too.
+fn search_terms(tag: &str) -> String {
+    const MAX_CHARS: usize = 200;
+    let has_operator = tag.contains(['+', '-', '|', '*', '(', ')', '~']);
+    match (tag.contains(' '), has_operator) {
+        (false, false) => tag.into(),
+        (true, false) if 2 * tag.len() + 2 <= MAX_CHARS => format!("\"{tag}\" {}", tag.replace(' ', "")),
+        _ => format!("\"{tag}\""),
+    }
+}
+
+fn item(result: &Value) -> Result<Item, Cause> {
+    if result["mature"] == true || !result.list("unstable__sensitivity").is_empty() {
+        return Err(Cause::Unsafe);
+    }
+    // The thumbnail proxy passes SVG through unchanged.
+    if result["filetype"] == "svg" || result.text("url").is_some_and(|url| url.ends_with(".svg")) {
+        return Err(Cause::UnsupportedFormat);
+    }
+    // Tags with an accuracy were guessed by a machine.
+    let names = result.list("tags").iter().filter(|tag| tag["accuracy"].is_null()).filter_map(|tag| tag.text("name"));
+    let tags = names.filter_map(|name| Openverse.tag(&unmangled(&decode_html_entities(&name))));
+    let version = result.text("license_version").unwrap_or_default();
+    Ok(Item {
+        id: result.id("id")?,
+        tags: tags.filter(|tag| !is_housekeeping(tag.query())).collect(),
+        url: result.text("thumbnail").or(result.text("url")).ok_or(Cause::Unreadable)?,
+        large_url: result.text("url"),
+        page_url: result.text("foreign_landing_url"),
+        title: result.text("title").map(|title| without_markup(&title)),
+        creator: result.text("creator"),
+        license: result.text("license").map(|family| format!("{family} {version}")),
+        size: result.size("width", "height"),
+    })
+}
+
+/// Repairs escapes that lost their backslash when Openverse took them in: `arapu00e7a` is `arapça`.
+fn unmangled(tag: &str) -> String {
+    // Only letters of widely used scripts, so that `eu2016` and `bufface` stay as they are.
+    let letter = |hex: &str| {
+        let code = u32::from_str_radix(hex, 16).ok().filter(|_| hex.starts_with(|c: char| c.is_ascii_hexdigit()))?;
+        let used = matches!(code, 0xc0..0x700 | 0x900..0xe80 | 0x3040..0x3100 | 0x4e00..0xa000 | 0xac00..0xd7a4);
+        char::from_u32(code).filter(|_| used && hex.contains(|c: char| c.is_ascii_digit()))
+    };
+    let mut parts = tag.split('u');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |repaired, part| match part.get(..4).and_then(letter) {
+        Some(letter) => format!("{repaired}{letter}{}", &part[4..]),
+        None => format!("{repaired}u{part}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lost_escapes_are_repaired_and_words_are_left_alone() {
+        assert_eq!(unmangled("arapu00e7a"), "arapça");
+        assert_eq!(unmangled("u65e5u672c"), "日本");
+        for word in ["eu2016", "subface", "museum", "u", "uñu"] {
+            assert_eq!(unmangled(word), word);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Safebooru (safebooru.org), in its XML form: only that has the total by which a spurious empty page is known.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tiara_core::{Cause, Failure, Item, OracleError, SourceSettings, Tag};
+
+use super::booru;
+use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, Site, smallest_usable, spuriously_empty};
+
+pub struct Safebooru;
+
+#[derive(Deserialize)]
+struct Posts {
+    #[serde(rename = "@count")]
+    total: Option<u64>,
+    /// Why the search failed.
+    #[serde(rename = "@reason")]
+    reason: Option<String>,
+    #[serde(default)]
+    post: Vec<BTreeMap<String, String>>,
+}
+
+impl Site for Safebooru {
+    fn profile(&self, _: &SourceSettings) -> Profile {
+        Profile {
+            title: "Safebooru",
+            endpoint: "https://safebooru.org/index.php",
+            // It publishes no limits.
+            quota: "2/1s,60/1m",
+            concurrency: 2,
+            image_quota: "10/1s",
+            image_concurrency: 4,
+            page_size: 200,
+            max_page_size: 1000,
+            keep_for: 7 * DAY,
+            rates_safety: true,
+            starting_tags: booru::STARTING_TAGS,
+            open_vocabulary: true,
+            ..Profile::default()
+        }
+    }
+
+    fn tag(&self, words: &str) -> Option<Tag> {
+        booru::tag(words)
+    }
+
+    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+        vec![
+            ("page", "dapi".into()),
+            ("s", "post".into()),
+            ("q", "index".into()),
+            ("tags", ask.tag.query().into()),
+            ("limit", ask.page_size.to_string()),
+            ("pid", ask.position.unwrap_or(0).to_string()),
+        ]
+    }
+
+    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+        reply.check(&ask.source)?;
+        let (text, page) = (reply.text(), ask.position.unwrap_or(0));
+        if text.trim_start().starts_with("Too deep") {
+            return Ok(Listing::default());
+        }
+        let posts: Posts = quick_xml::de::from_str(&text).map_err(|_| reply.unreadable())?;
+        if let Some(reason) = posts.reason {
+            return Err(OracleError::Transient(Failure::new(Cause::ServerError, reason)));
+        }
+        let total = posts.total.ok_or_else(|| reply.unreadable())?;
+        // A later page is only asked for when the one before promised it.
+        if posts.post.is_empty() && (total > 0 || page > 0) {
+            return Err(spuriously_empty());
+        }
+        let entries = posts.post.into_iter().map(|attributes| item(&Value::from_iter(attributes))).collect();
+        Ok(Listing { entries, next: ((page + 1) * ask.page_size < total).then_some(page + 1) })
+    }
+}
+
+fn item(post: &Value) -> Result<Item, Cause> {
+    let id = post.id("@id")?;
+    if !matches!(post["@rating"].as_str(), Some("s" | "safe" | "g" | "general")) {
+        return Err(Cause::Unsafe);
+    }
+    let size = post.size("@width", "@height");
+    let renditions = [
+        ("@preview_url", post.size("@preview_width", "@preview_height")),
+        ("@sample_url", post.size("@sample_width", "@sample_height")),
+        ("@file_url", size),
+    ];
+    let renditions: Vec<_> =
+        renditions.into_iter().filter_map(|(name, size)| Some(Rendition { url: post.text(name)?, size })).collect();
+    let large_url = post.text("@file_url");
+    if large_url.as_ref().is_some_and(|url| url.ends_with(".mp4") || url.ends_with(".webm")) {
+        return Err(Cause::UnsupportedFormat);
+    }
+    Ok(Item {
+        tags: booru::tags(&post.text("@tags").unwrap_or_default()),
+        url: smallest_usable(&renditions)?,
+        large_url,
+        page_url: Some(format!("https://safebooru.org/index.php?page=post&s=view&id={id}")),
+        size,
+        id,
+        ..Item::default()
+    })
+}
