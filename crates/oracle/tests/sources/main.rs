@@ -1,0 +1,10 @@
+//! Every source through the `Oracle` trait. Sites are stand-ins on loopback.
+
+mod collections;
+mod contract;
+mod data_sets;
+mod downloads;
+mod manifests;
+mod recordings;
+mod sites;
+mod support;

@@ -1,0 +1,96 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tiara_core::{Cause, Filter, Item, Oracle, OracleError, Page, Source, Tag};
+use tiara_oracle::{LocalOracle, resolve};
+use tiara_testkit::{Fault, Protocol, StandIn, synthetic};
+
+/// A source, with the oracle that asks it and whatever serves it.
+pub struct Subject {
+    pub oracle: LocalOracle,
+    pub source: Source,
+    pub filter: Filter,
+    pub site: Option<StandIn>,
+    pub folder: TempDir,
+}
+
+pub fn source_at(path: &Path) -> Source {
+    resolve(path.to_str().unwrap(), &BTreeMap::new()).unwrap()
+}
+
+impl Subject {
+    /// The items behind a site's protocol, or with none as a collection.
+    pub fn of(protocol: Option<Protocol>, items: impl IntoIterator<Item = Value>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        synthetic::collection_of(folder.path(), items);
+        let site = protocol.map(|protocol| StandIn::start(protocol, folder.path()));
+        let source = site.as_ref().map_or_else(|| source_at(folder.path()), StandIn::source);
+        Self { oracle: LocalOracle::new(), source, filter: Filter::default(), site, folder }
+    }
+
+    pub fn synthetic(protocol: Protocol, count: usize) -> Self {
+        Self::of(Some(protocol), (0..count).map(synthetic::item))
+    }
+
+    pub fn site(&self) -> &StandIn {
+        self.site.as_ref().unwrap()
+    }
+
+    /// Answers every request from now on with this fault.
+    pub fn fail_with(&self, fault: Fault) {
+        self.site().inject(move |_| Some(fault.clone()));
+    }
+
+    pub async fn first_page(&self, tag: &str) -> Result<Page, OracleError> {
+        self.oracle.list(&self.source, &self.filter, &Tag::new(tag), None).await
+    }
+
+    pub async fn all_pages(&self, tag: &Tag) -> Vec<Page> {
+        let mut pages = Vec::<Page>::new();
+        while pages.last().is_none_or(|page| page.next.is_some()) {
+            let cursor = pages.last().and_then(|page| page.next.as_ref());
+            pages.push(self.oracle.list(&self.source, &self.filter, tag, cursor).await.unwrap());
+        }
+        pages
+    }
+
+    /// The id that the manifest gave this item.
+    pub fn manifest_id(&self, item: &Item) -> String {
+        self.site.as_ref().map_or(&item.id, |site| &site.item(&item.id).id).to_string()
+    }
+
+    /// The manifest's ids of all that a tag lists, sorted.
+    pub async fn ids(&self, tag: &Tag) -> Vec<String> {
+        let pages = self.all_pages(tag).await;
+        let mut ids: Vec<_> = pages.iter().flat_map(|page| &page.items).map(|item| self.manifest_id(item)).collect();
+        ids.sort();
+        ids
+    }
+}
+
+/// What an error tells the coordinator to do, without its message.
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    GiveUp(Cause),
+    Retry(Cause),
+    Pause(Option<u64>),
+    FixKey,
+    FixSettings,
+}
+
+pub fn verdict<T: std::fmt::Debug>(outcome: Result<T, OracleError>) -> Verdict {
+    match outcome.unwrap_err() {
+        OracleError::Failed(failure) => Verdict::GiveUp(failure.cause),
+        OracleError::Transient(failure) => Verdict::Retry(failure.cause),
+        OracleError::Throttled { retry_after } => Verdict::Pause(retry_after.map(|wait| wait.as_secs())),
+        OracleError::Credential(_) => Verdict::FixKey,
+        OracleError::Invalid(_) => Verdict::FixSettings,
+        other => panic!("unexpected: {other:?}"),
+    }
+}
+
+pub fn texts(item: &Item) -> Vec<&str> {
+    item.tags.iter().map(Tag::text).collect()
+}

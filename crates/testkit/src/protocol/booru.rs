@@ -1,0 +1,77 @@
+//! Danbooru's and Safebooru's protocols. Quirks: operators in queries, tags about the upload, and entities in tags.
+
+use html_escape::{encode_double_quoted_attribute, encode_quoted_attribute};
+use serde_json::{Value, json};
+
+use super::{Asked, Post};
+
+/// Every term must hold: a tag, `-tag` or `rating:x`.
+fn found<'a>(asked: &Asked<'a>) -> Vec<&'a Post> {
+    let terms: Vec<_> = asked.request.param("tags").split_whitespace().collect();
+    let mut posts = match terms.iter().find(|term| !term.starts_with('-') && !term.starts_with("rating:")) {
+        Some(tag) => asked.shelf.tagged(tag),
+        None => asked.shelf.matching(|_, _| true),
+    };
+    let holds = |post: &Post, term: &str| match (term.strip_prefix("rating:"), term.strip_prefix('-')) {
+        (Some(rating), _) => !asked.filters || post.safe == rating.starts_with('g'),
+        (_, Some(excluded)) => post.tags.iter().all(|tag| tag != excluded),
+        _ => post.tags.iter().any(|tag| tag == term),
+    };
+    posts.retain(|post| terms.iter().all(|term| holds(post, term)));
+    posts
+}
+
+pub fn danbooru(asked: &Asked) -> Value {
+    let (mut posts, size) = (found(asked), asked.request.numeric("limit", 20).min(200));
+    if let Some(id) = asked.request.param("page").strip_prefix('b').and_then(|id| id.parse::<usize>().ok()) {
+        posts.retain(|post| post.id < id);
+    }
+    let post = |post: &Post| {
+        let variant = |(kind, width): (&str, u32)| {
+            let url = asked.picture_url(post, &format!("{width}.jpg"));
+            json!({"type": kind, "url": url, "width": width, "height": width * 2 / 3, "file_ext": "jpg"})
+        };
+        let variants = [("180x180", 180), ("360x360", 360), ("720x720", 720), ("sample", 850), ("original", 1500)];
+        let (general, artist) = (post.tags.join(" "), post.creator().to_lowercase().replace(' ', "_"));
+        json!({
+            "id": post.id, "rating": if post.safe { "g" } else { "s" }, "file_ext": "jpg",
+            "image_width": 1500, "image_height": 1000,
+            "tag_string": format!("{general} {artist} highres"), "tag_string_general": general,
+            "tag_string_artist": artist, "tag_string_character": "", "tag_string_copyright": "", "tag_string_meta": "highres",
+            "media_asset": {"variants": variants.map(variant)},
+            "preview_file_url": asked.picture_url(post, "180.jpg"),
+            "large_file_url": asked.picture_url(post, "850.jpg"),
+            "file_url": asked.picture_url(post, "1500.jpg"),
+        })
+    };
+    posts.into_iter().skip((asked.request.numeric("page", 1).max(1) - 1) * size).take(size).map(post).collect()
+}
+
+pub fn safebooru(asked: &Asked) -> String {
+    let request = asked.request;
+    if ["page", "s", "q"].map(|name| request.param(name)) != ["dapi", "post", "index"] {
+        return "<!DOCTYPE html><html><body>Safebooru</body></html>".into();
+    }
+    let (posts, size) = (found(asked), request.numeric("limit", 100).min(1000));
+    let offset = request.numeric("pid", 0) * size;
+    let post = |post: &&Post| {
+        let url = |name| encode_double_quoted_attribute(&asked.picture_url(post, name)).into_owned();
+        let stored = encode_quoted_attribute(&post.tags.join(" ")).into_owned();
+        format!(
+            "<post id=\"{}\" rating=\"{}\" score=\"\" parent_id=\"\" tags=\" {} highres tagme \" width=\"1500\" \
+             height=\"1000\" file_url=\"{}\" sample_url=\"{}\" sample_width=\"850\" sample_height=\"567\" \
+             preview_url=\"{}\" preview_width=\"150\" preview_height=\"100\"/>",
+            post.id,
+            if post.safe { "s" } else { "q" },
+            encode_double_quoted_attribute(&stored),
+            url("1500.jpg"),
+            url("850.jpg"),
+            url("150.jpg"),
+        )
+    };
+    let page: String = posts.iter().skip(offset).take(size).map(post).collect();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?><posts count=\"{}\" offset=\"{offset}\">{page}</posts>",
+        posts.len()
+    )
+}

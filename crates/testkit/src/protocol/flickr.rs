@@ -1,0 +1,80 @@
+//! Quirks: errors with status 200, glued tags, machine tags, numbers as strings, and repeats beyond 4,000 results.
+
+use serde_json::{Value, json};
+
+use super::{Asked, Post};
+
+const MAX_DEPTH: usize = 4000;
+
+pub fn clean(tag: &str) -> String {
+    tag.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+fn license_id(post: &Post) -> &'static str {
+    match post.license_family().as_str() {
+        "no-restrictions" => "7",
+        "us-gov" => "8",
+        "cc0" => "9",
+        "pdm" => "10",
+        "by" => "11",
+        "by-sa" => "12",
+        "by-nd" => "13",
+        "by-nc" => "14",
+        "by-nc-sa" => "15",
+        "by-nc-nd" => "16",
+        _ => "0",
+    }
+}
+
+pub fn search(asked: &Asked) -> Value {
+    let request = asked.request;
+    let fail = |code: u32, message: &str| json!({"stat": "fail", "code": code, "message": message});
+    if request.param("api_key").is_empty() {
+        return fail(100, "Invalid API Key (Key has invalid format)");
+    }
+    if request.param("method") != "flickr.photos.search" {
+        return fail(112, "Method not found");
+    }
+    if (request.param("format"), request.param("nojsoncallback")) != ("json", "1") {
+        return fail(111, "Format not found");
+    }
+    let wanted: Vec<_> = request.param("tags").split(',').map(clean).collect();
+    let mut posts = asked.shelf.matching(|_, tag| wanted.iter().any(|wanted| wanted == tag));
+    posts.retain(|post| asked.allows("license", license_id(post)) && (post.safe || !asked.filters));
+
+    let (size, page) = (request.numeric("per_page", 100).clamp(1, 500), request.numeric("page", 1).max(1));
+    let start = (page.min(MAX_DEPTH.div_ceil(size)) - 1) * size;
+    let photos: Vec<_> = posts.iter().skip(start).take(size).map(|post| photo(asked, post)).collect();
+    let (pages, total) = (posts.len().div_ceil(size), posts.len().to_string());
+    json!({"photos": {"page": page, "pages": pages, "perpage": size, "total": total, "photo": photos}, "stat": "ok"})
+}
+
+fn photo(asked: &Asked, post: &Post) -> Value {
+    let mut photo = json!({
+        "id": post.id.to_string(), "owner": "1234@N01", "secret": "0a1b2c3d4e", "server": "65535", "farm": 66,
+        "title": post.title(), "ispublic": 1, "isfriend": 0, "isfamily": 0, "safety_level": u8::from(!post.safe),
+    });
+    for extra in asked.request.param("extras").split(',') {
+        let (size, width) = match extra {
+            "url_n" => ("n", 320),
+            "url_m" => ("m", 500),
+            "url_z" => ("z", 640),
+            "url_l" => ("l", 1024),
+            _ => {
+                let (name, value) = match extra {
+                    "tags" => ("tags", format!("{} uploaded:by=standin", post.tags.join(" "))),
+                    "license" => ("license", license_id(post).into()),
+                    "owner_name" => ("ownername", post.creator().into()),
+                    "media" => ("media", "photo".into()),
+                    _ => continue,
+                };
+                photo[name] = value.into();
+                continue;
+            }
+        };
+        photo[extra] = asked.picture_url(post, &format!("{width}.jpg")).into();
+        photo[format!("width_{size}")] = width.into();
+        photo[format!("height_{size}")] = (width * 2 / 3).to_string().into();
+    }
+    photo
+}

@@ -1,0 +1,73 @@
+//! Quirks: loose matching, machine tags, and limits on page size and depth that are reported as 401.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::{Asked, Post, error};
+use crate::Request;
+
+const MAX_DEPTH: usize = 240;
+const TOKEN_PREFIX: &str = "token-of-";
+
+/// Any client with a secret may sign in.
+pub fn sign_in(request: &Request) -> Response {
+    if request.param("grant_type") != "client_credentials" || request.param("client_secret").is_empty() {
+        return error(StatusCode::UNAUTHORIZED, json!({"error": "invalid_client"}));
+    }
+    let token = format!("{TOKEN_PREFIX}{}", request.param("client_id"));
+    Json(json!({"access_token": token, "expires_in": 43200, "token_type": "Bearer", "scope": "read"})).into_response()
+}
+
+pub fn search(asked: &Asked) -> Response {
+    let request = asked.request;
+    let refuse = |detail: String| error(StatusCode::UNAUTHORIZED, json!({"detail": detail}));
+    let max_size = match &request.key {
+        None => 20,
+        Some(token) if token.starts_with(TOKEN_PREFIX) => 50,
+        Some(_) => return refuse("Incorrect authentication credentials.".into()),
+    };
+    let (size, page) = (request.numeric("page_size", 20).max(1), request.numeric("page", 1).max(1));
+    if size > max_size {
+        return refuse(format!("page_size may not exceed {max_size} for these requests"));
+    }
+    if size * page > MAX_DEPTH {
+        return refuse(format!("pagination depth may not exceed {MAX_DEPTH} for these requests"));
+    }
+
+    let parts = request.param("tags").split('"').zip([false, true].into_iter().cycle());
+    let terms: Vec<_> =
+        parts.flat_map(|(part, quoted)| if quoted { vec![part] } else { part.split_whitespace().collect() }).collect();
+    let mut posts = asked.shelf.mentioning(&terms);
+    let admits_sensitive = !asked.filters || !request.param("mature").is_empty();
+    posts.retain(|post| asked.allows("license", &post.license_family()) && (post.safe || admits_sensitive));
+    posts.truncate(MAX_DEPTH);
+
+    let results: Vec<_> = posts.iter().skip((page - 1) * size).take(size).map(|post| result(asked, post)).collect();
+    let count = if results.is_empty() { 0 } else { posts.len() };
+    let pages = count.div_ceil(size);
+    Json(json!({"result_count": count, "page_count": pages, "page_size": size, "page": page, "results": results}))
+        .into_response()
+}
+
+fn result(asked: &Asked, post: &Post) -> Value {
+    let human = post.tags.iter().map(|tag| json!({"name": tag, "accuracy": null, "unstable__provider": "flickr"}));
+    let machine = json!({"name": "no person", "accuracy": 0.97, "unstable__provider": "clarifai"});
+    json!({
+        "id": post.id.to_string(),
+        "title": post.title(),
+        "foreign_landing_url": format!("https://photos.example.org/{}", post.id),
+        "url": asked.picture_url(post, "original.jpg"),
+        "thumbnail": asked.picture_url(post, "thumb/"),
+        "creator": post.creator(),
+        "license": post.license_family(),
+        "license_version": post.license.as_ref().and_then(|license| license.version.as_deref()).unwrap_or("1.0"),
+        "filetype": null,
+        "tags": human.chain([machine]).collect::<Vec<_>>(),
+        "mature": !post.safe,
+        "width": 1024,
+        "height": 683,
+        "unstable__sensitivity": [],
+    })
+}
