@@ -117,7 +117,9 @@ impl CatalogBuilder {
         }
         let written = if row.file.trim().is_empty() { &row.url } else { &row.file };
         let location = self.path_rule.locate(written.trim()).map_err(bad)?;
-        let id = one_line(if row.id.trim().is_empty() { &location } else { &row.id });
+        // A data frame writes whole numbers as 7.0 once their column has had a gap.
+        let id = row.id.strip_suffix(".0").filter(|whole| whole.parse::<u64>().is_ok()).unwrap_or(&row.id);
+        let id = one_line(if id.trim().is_empty() { &location } else { id });
         if id.is_empty() {
             return Err(bad("the item has no id, file or url".into()));
         }

@@ -34,6 +34,7 @@ fn every_way_of_saving_gives_the_same_items() {
         ("a.CSV", "sep=;\nMy pictures;;;\n;;;\n Tags ;ID;File;Page URL;Notes\n\"Black Swan;CAFE\u{301}\";1;a.png;https://example.org/1;x\n;;;\n\ncat;2; b.png\n".into()),
         ("a.txt", utf16("id\tfile\ttags\tpageUrl\r\n1\ta.png\tblack swan, café\thttps://example.org/1\r\n2\tb.png\tcat\t\r\n")),
         ("a.csv", csv.replace("2,b", "id,file,tags,page_url\n2,b").into()),
+        ("a.csv", csv.replace("2,b", "2.0,b").into()),
         ("a.csv", tags("black swan|café")),
         ("a.csv", tags("\"['black swan', 'café']\"")),
         ("a.csv", tags(r#""[""black swan"", ""caf\u00e9""]""#)),
