@@ -35,7 +35,8 @@ impl Head {
         let plain = |value| Score { value, theme: 0 };
         let score = match self {
             Self::Indifferent => plain(0.0),
-            Self::Output { index } => plain(f64::from(*features.get(*index)?)),
+            // By way of its digits, so that a command's 0.1 does not become 0.10000000149.
+            Self::Output { index } => plain(features.get(*index)?.to_string().parse().ok()?),
             Self::Linear { weights, bias } => plain(project(weights)? + f64::from(*bias)),
             Self::Likeness { themes } => nearest(themes, project_unit)?,
             Self::Kernel { themes, sigma } => {

@@ -68,6 +68,16 @@ pub enum Picture {
     Upload { name: String, content: Bytes },
 }
 
+impl Picture {
+    /// Its path, or the name that it was uploaded under.
+    pub fn name(&self) -> String {
+        match self {
+            Self::File(path) => path.display().to_string(),
+            Self::Upload { name, .. } => name.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Examples {
     pub like: Vec<Picture>,

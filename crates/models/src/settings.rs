@@ -3,7 +3,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use strum::VariantArray;
 use tiara_core::Preprocessing;
+
+use crate::BuiltIn;
 
 /// The settings under `models`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -23,6 +26,11 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
+    /// The names that `--model` takes.
+    pub fn names(&self) -> Vec<String> {
+        BuiltIn::VARIANTS.iter().map(BuiltIn::to_string).chain(self.onnx.keys().cloned()).collect()
+    }
+
     pub fn threads(&self) -> usize {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }

@@ -1,0 +1,183 @@
+use prost::Message;
+
+use super::proto::{self, Attribute};
+
+/// A tensor's type, by its number in ONNX.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Float = 1,
+    Byte = 2,
+    Integer = 7,
+    Half = 10,
+}
+
+/// Weights, in row-major order.
+#[derive(Clone, Debug)]
+pub struct Tensor {
+    pub shape: Vec<usize>,
+    pub values: Vec<f32>,
+}
+
+impl Tensor {
+    pub fn new(shape: &[usize], values: impl IntoIterator<Item = f32>) -> Self {
+        Self { shape: shape.into(), values: values.into_iter().collect() }
+    }
+
+    /// Multiplies each slice along the first axis by its own factor.
+    pub(crate) fn scale_rows(&mut self, factors: &[f32]) {
+        let length = self.values.len() / factors.len();
+        for (row, factor) in self.values.chunks_mut(length).zip(factors) {
+            row.iter_mut().for_each(|value| *value *= factor);
+        }
+    }
+
+    /// A matrix of all the other axes by the first.
+    pub(crate) fn transposed(&self) -> Self {
+        let (rows, columns) = (self.shape[0], self.values.len() / self.shape[0]);
+        let mut values = Vec::with_capacity(self.values.len());
+        for column in 0..columns {
+            values.extend(self.values[column..].iter().step_by(columns));
+        }
+        Self { shape: vec![columns, rows], values }
+    }
+}
+
+/// An input, a constant or an operator's result in a graph.
+#[derive(Clone, Copy)]
+pub struct Value(usize);
+
+impl Value {
+    fn name(self) -> String {
+        format!("v{}", self.0)
+    }
+}
+
+/// Writes an ONNX model, one operator at a time.
+pub struct Graph {
+    graph: proto::Graph,
+    values: usize,
+    precision: Element,
+}
+
+impl Graph {
+    const IR_VERSION: i64 = 8;
+    const OPSET: i64 = 17;
+
+    /// `precision` is the type of the weights: `Float` or `Half`.
+    pub fn new(precision: Element) -> Self {
+        Self { graph: proto::Graph { name: "tiara".into(), ..Default::default() }, values: 0, precision }
+    }
+
+    pub fn precision(&self) -> Element {
+        self.precision
+    }
+
+    /// A size of `None` is left open.
+    pub fn input(&mut self, element: Element, shape: &[Option<usize>]) -> Value {
+        let value = self.next_value();
+        self.graph.input.push(describe(value.name(), element, shape));
+        value
+    }
+
+    pub fn output(&mut self, name: &str, value: Value, shape: &[Option<usize>]) {
+        self.node("Cast", &[value], name.into(), vec![Attribute::of_int("to", Element::Float as i64)]);
+        self.graph.output.push(describe(name.into(), Element::Float, shape));
+    }
+
+    pub fn weights(&mut self, tensor: &Tensor) -> Value {
+        let bytes: Vec<_> = tensor.values.iter().map(|value| value.to_le_bytes()).collect();
+        let floats = self.constant(Element::Float, &tensor.shape, bytes.into_flattened());
+        // Runtimes convert constants once, as they load the model.
+        if self.precision == Element::Float { floats } else { self.cast(floats, self.precision) }
+    }
+
+    pub fn integers(&mut self, values: &[i64]) -> Value {
+        self.constant(Element::Integer, &[values.len()], values.iter().flat_map(|value| value.to_le_bytes()).collect())
+    }
+
+    pub fn apply(&mut self, operator: &str, inputs: &[Value]) -> Value {
+        self.apply_with(operator, inputs, [])
+    }
+
+    pub fn apply_with(&mut self, operator: &str, inputs: &[Value], attributes: impl Into<Vec<Attribute>>) -> Value {
+        let output = self.next_value();
+        self.node(operator, inputs, output.name(), attributes.into());
+        output
+    }
+
+    /// An operator whose second input is a constant.
+    pub fn combine(&mut self, operator: &str, input: Value, constant: &Tensor) -> Value {
+        let constant = self.weights(constant);
+        self.apply(operator, &[input, constant])
+    }
+
+    pub fn cast(&mut self, input: Value, to: Element) -> Value {
+        self.apply_with("Cast", &[input], [Attribute::of_int("to", to as i64)])
+    }
+
+    /// In `shape`, 0 keeps the input's size there, and -1 takes what is left.
+    pub fn reshape(&mut self, input: Value, shape: &[i64]) -> Value {
+        let shape = self.integers(shape);
+        self.apply("Reshape", &[input, shape])
+    }
+
+    pub fn transpose(&mut self, input: Value, order: &[usize]) -> Value {
+        self.apply_with("Transpose", &[input], [Attribute::of_ints("perm", order)])
+    }
+
+    pub fn convolve(&mut self, input: Value, kernel: &Tensor, bias: &Tensor, stride: usize, padding: usize) -> Value {
+        let inputs = [input, self.weights(kernel), self.weights(bias)];
+        self.apply_with("Conv", &inputs, Self::window(kernel.shape[2], stride, padding))
+    }
+
+    /// The attributes of a square, sliding window.
+    pub fn window(size: usize, stride: usize, padding: usize) -> [Attribute; 3] {
+        [
+            Attribute::of_ints("kernel_shape", &[size; 2]),
+            Attribute::of_ints("strides", &[stride; 2]),
+            Attribute::of_ints("pads", &[padding; 4]),
+        ]
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        let opset_import = vec![proto::OperatorSet { domain: Some(String::new()), version: Self::OPSET }];
+        proto::Model { ir_version: Self::IR_VERSION, graph: Some(self.graph), opset_import }.encode_to_vec()
+    }
+
+    fn next_value(&mut self) -> Value {
+        self.values += 1;
+        Value(self.values)
+    }
+
+    fn node(&mut self, operator: &str, inputs: &[Value], output: String, attribute: Vec<Attribute>) {
+        self.graph.node.push(proto::Node {
+            input: inputs.iter().map(|input| input.name()).collect(),
+            name: format!("{operator}_{output}"),
+            output: vec![output],
+            op_type: operator.into(),
+            attribute,
+        });
+    }
+
+    fn constant(&mut self, element: Element, shape: &[usize], bytes: Vec<u8>) -> Value {
+        let value = self.next_value();
+        self.graph.initializer.push(proto::Tensor {
+            dims: shape.iter().map(|&size| size as i64).collect(),
+            data_type: element as i32,
+            name: value.name(),
+            raw_data: bytes.into(),
+            external_data: Vec::new(),
+        });
+        value
+    }
+}
+
+fn describe(name: String, element: Element, shape: &[Option<usize>]) -> proto::ValueInfo {
+    let dimension = |(axis, size): (usize, &Option<usize>)| proto::Dimension {
+        size: size.map(|size| size as i64),
+        symbol: size.is_none().then(|| format!("axis{axis}")),
+    };
+    let shape = Some(proto::Shape { dim: shape.iter().enumerate().map(dimension).collect() });
+    let tensor = Some(proto::TensorType { element: element as i32, shape });
+    proto::ValueInfo { name, value_type: Some(proto::Type { tensor }) }
+}

@@ -1,0 +1,88 @@
+//! Microsoft's ONNX Runtime, from a library that the user already has.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use ort::environment::Environment;
+use ort::ep::CUDA;
+use ort::ep::cuda::ConvAlgorithmSearch;
+use ort::logging::LogLevel;
+use ort::session::Session;
+use ort::value::Tensor;
+
+use super::{Network, Runner, Source};
+use crate::input::{Batch, Elements};
+use crate::{Device, ModelError};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Library(&'static Environment);
+
+impl Library {
+    pub fn load(path: &Path) -> Result<Self, ModelError> {
+        // A process can load the library only once.
+        static ENVIRONMENT: OnceLock<Result<Environment, String>> = OnceLock::new();
+        let environment = ENVIRONMENT.get_or_init(|| {
+            let builder = ort::init_from(path).map_err(|cause| cause.to_string())?;
+            let environment = builder.with_telemetry(false).build().map_err(|cause| cause.to_string())?;
+            environment.set_log_level(LogLevel::Fatal);
+            Ok(environment)
+        });
+        environment.as_ref().map(Self).map_err(|cause| {
+            ModelError::Invalid(format!(
+                "cannot load ONNX Runtime from {}: {cause}. Set ORT_DYLIB_PATH to the libonnxruntime file of version \
+                 1.22 or later, or unset it",
+                path.display()
+            ))
+        })
+    }
+
+    pub(super) fn network(self, source: Source, output: &str, device: Device) -> Box<dyn Network> {
+        Box::new(Plan { library: self, source, output: output.into(), device })
+    }
+}
+
+struct Plan {
+    library: Library,
+    source: Source,
+    output: String,
+    device: Device,
+}
+
+impl Network for Plan {
+    fn runner(&self) -> Result<Box<dyn Runner>, ModelError> {
+        let builder = Session::builder(self.library.0).map_err(ModelError::failed)?;
+        let mut builder = builder.with_intra_threads(1).map_err(ModelError::failed)?;
+        if self.device == Device::Cuda {
+            // Unless told to fail, ONNX Runtime would go on with the CPU.
+            let cuda = CUDA::default().with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic).build();
+            builder = builder.with_execution_providers([cuda.error_on_failure()]).map_err(|cause| {
+                ModelError::Invalid(format!(
+                    "ONNX Runtime cannot use a GPU: {cause}. It needs the library of onnxruntime-gpu, CUDA, cuDNN \
+                     and an NVIDIA card; or leave --device cuda out"
+                ))
+            })?;
+        }
+        let session = match &self.source {
+            Source::Memory(bytes) => builder.commit_from_memory(bytes),
+            Source::File(path) => builder.commit_from_file(path),
+        };
+        Ok(Box::new(Running { session: session.map_err(ModelError::failed)?, output: self.output.clone() }))
+    }
+}
+
+struct Running {
+    session: Session,
+    output: String,
+}
+
+impl Runner for Running {
+    fn run(&mut self, batch: Batch) -> Result<Vec<f32>, ModelError> {
+        let input = match batch.elements {
+            Elements::Bytes(values) => Tensor::from_array((batch.shape, values)).map(Tensor::into_dyn),
+            Elements::Floats(values) => Tensor::from_array((batch.shape, values)).map(Tensor::into_dyn),
+        };
+        let outputs = self.session.run(ort::inputs![input.map_err(ModelError::failed)?]).map_err(ModelError::failed)?;
+        let values = outputs[self.output.as_str()].try_extract_tensor::<f32>();
+        Ok(values.map_err(|cause| ModelError::failed(format!("its output is not float32 ({cause})")))?.1.to_vec())
+    }
+}

@@ -1,0 +1,89 @@
+//! A model or a command that is ready for pictures.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tiara_core::{ModelInfo, ModelSpec, ScorerError, digest};
+use tiara_models::{Device, Framing, ImageModel, ModelSettings, OnnxModel, Session};
+
+use crate::command::Command;
+use crate::decode::with_pixels;
+use crate::lanes::{Backend, Job, Lanes, Plan, Reply, Worker};
+use crate::resize::{fingerprint, frame};
+
+/// While one lane's batch is on the GPU, the other gathers and copies the next.
+const GPU_LANES: usize = 2;
+const GPU_LINGER: Duration = Duration::from_millis(4);
+
+pub(crate) struct Loaded {
+    pub info: Arc<ModelInfo>,
+    /// `None` for a command, which takes whole files.
+    framing: Option<Framing>,
+    lanes: Lanes,
+}
+
+impl Loaded {
+    /// Blocks while the model is downloaded, loaded and warmed up.
+    pub fn load(spec: &ModelSpec, settings: &ModelSettings) -> Result<Self, ScorerError> {
+        match spec.clone() {
+            ModelSpec::Named(name) => Self::model(ImageModel::named(&name, settings)?, settings),
+            ModelSpec::Onnx { path, output, preprocessing } => {
+                Self::model(ImageModel::from_file(&OnnxModel { path, output, preprocessing }, settings)?, settings)
+            }
+            ModelSpec::Exec { command, folder, timeout } => {
+                let identity = format!("exec-{}", digest([command.as_bytes(), folder.as_os_str().as_encoded_bytes()]));
+                let lanes = Lanes::start(Arc::new(Command { line: command, folder, timeout }), Command::PLAN)?;
+                let info = ModelInfo { identity, cacheable: false, features: lanes.features, classifier: None };
+                Ok(Self { info: info.into(), framing: None, lanes })
+            }
+            ModelSpec::Attached => Err(ScorerError::Invalid("this objective runs on its owner's machine".into())),
+        }
+    }
+
+    fn model(mut model: ImageModel, settings: &ModelSettings) -> Result<Self, ScorerError> {
+        let (lanes, warm_lanes, linger) = match settings.device {
+            Device::Cpu => (settings.threads(), 1, Duration::ZERO),
+            Device::Cuda => (GPU_LANES, GPU_LANES, GPU_LINGER),
+        };
+        let plan = Plan { lanes, warm_lanes, batch: model.batch(), linger, backlog: Some(2 * lanes * model.batch()) };
+        let (identity, classifier, framing) = (model.identity.clone(), model.classifier.take(), model.framing());
+        let lanes = Lanes::start(Arc::new(model), plan)?;
+        let info = ModelInfo { identity, cacheable: true, features: lanes.features, classifier };
+        Ok(Self { info: info.into(), framing: Some(framing), lanes })
+    }
+
+    /// Decodes a picture and queues it for the model. It blocks while that queue is full.
+    pub fn submit(&self, file: Bytes, reply: Reply) {
+        if reply.is_closed() {
+            return;
+        }
+        let decoded = with_pixels(&file, |image| {
+            let input = match &self.framing {
+                Some(framing) => frame(image, framing)?.into(),
+                None => file.clone(),
+            };
+            Ok((input, image.dimensions(), fingerprint(image)?))
+        });
+        match decoded {
+            Ok((input, size, fingerprint)) => drop(self.lanes.queue.send(Job { input, size, fingerprint, reply })),
+            Err(failure) => drop(reply.send(Ok(Err(failure)))),
+        }
+    }
+}
+
+impl Backend for ImageModel {
+    fn worker(&self) -> Result<Box<dyn Worker + '_>, ScorerError> {
+        Ok(Box::new(self.session()?))
+    }
+}
+
+impl Worker for Session<'_> {
+    fn features(&self) -> usize {
+        Session::features(self)
+    }
+
+    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Arc<[f32]>>, ScorerError> {
+        Ok(Session::run(self, &jobs.iter().map(|job| &*job.input).collect::<Vec<_>>())?)
+    }
+}

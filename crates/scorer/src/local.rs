@@ -1,0 +1,89 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::{BoxFuture, FutureExt, Shared, try_join_all};
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tiara_core::{Analysis, Failure, ModelInfo, ModelSpec, Scorer, ScorerError};
+use tiara_models::{BuiltIn, ModelSettings};
+use tokio::sync::oneshot;
+
+use crate::loaded::Loaded;
+
+type Loading = Shared<BoxFuture<'static, Result<Arc<Loaded>, ScorerError>>>;
+
+/// Scores in this process. All callers share one queue for decoding, and one for each model.
+///
+/// Dropping it waits for the forward passes under way, and ends the commands that it started.
+pub struct LocalScorer {
+    settings: Arc<ModelSettings>,
+    decoders: ThreadPool,
+    models: Mutex<Vec<(ModelSpec, Loading)>>,
+}
+
+impl LocalScorer {
+    /// Models load at their first use.
+    pub fn new(settings: ModelSettings) -> Self {
+        let decoders = ThreadPoolBuilder::new().num_threads(settings.threads()).thread_name(|_| "decoder".into());
+        let decoders = decoders.build().expect("the system starts a thread for each core");
+        Self { settings: settings.into(), decoders, models: Mutex::default() }
+    }
+
+    /// Loads every built-in and registered model and runs it once, as a worker must before it reports ready.
+    pub async fn warm_up(&self) -> Result<(), ScorerError> {
+        for name in self.settings.names() {
+            self.loaded(&ModelSpec::Named(name)).await?;
+        }
+        Ok(())
+    }
+
+    fn loaded(&self, spec: &ModelSpec) -> Loading {
+        let spec = match spec {
+            // One copy of a model, however its name is spelled.
+            ModelSpec::Named(name) => ModelSpec::Named(
+                name.parse::<BuiltIn>().map_or_else(|_| name.to_lowercase(), |model| model.to_string()),
+            ),
+            other => other.clone(),
+        };
+        let mut models = self.models.lock();
+        // A failure is not remembered: the hub may be back, or the file mended.
+        models.retain(|(_, loading)| !matches!(loading.peek(), Some(Err(_))));
+        if let Some((_, loading)) = models.iter().find(|(known, _)| *known == spec) {
+            return loading.clone();
+        }
+        let (send, receive) = oneshot::channel();
+        let (wanted, settings) = (spec.clone(), self.settings.clone());
+        // Not one of tokio's blocking threads: it waits for those at exit, and Ctrl-C must not wait for a download.
+        std::thread::spawn(move || send.send(Loaded::load(&wanted, &settings).map(Arc::new)).ok());
+        let loading = receive.map(|loaded| loaded.map_err(lost)?).boxed().shared();
+        models.push((spec, loading.clone()));
+        loading
+    }
+}
+
+#[async_trait]
+impl Scorer for LocalScorer {
+    async fn describe(&self, model: &ModelSpec) -> Result<Arc<ModelInfo>, ScorerError> {
+        Ok(self.loaded(model).await?.info.clone())
+    }
+
+    async fn analyse(
+        &self,
+        model: &ModelSpec,
+        images: Vec<Bytes>,
+    ) -> Result<Vec<Result<Analysis, Failure>>, ScorerError> {
+        let loaded = self.loaded(model).await?;
+        let answers = images.into_iter().map(|image| {
+            let (reply, answer) = oneshot::channel();
+            let loaded = loaded.clone();
+            self.decoders.spawn_fifo(move || loaded.submit(image, reply));
+            answer.map(|answer| answer.map_err(lost)?)
+        });
+        try_join_all(answers).await
+    }
+}
+
+fn lost(_: oneshot::error::RecvError) -> ScorerError {
+    ScorerError::Broken("a scoring thread stopped unexpectedly".into())
+}

@@ -1,0 +1,205 @@
+//! Turns what the user asked for into an objective that can score.
+
+use std::sync::Arc;
+
+use tiara_core::{
+    Classifier, Examples, Goal, Head, ModelInfo, ModelSpec, Objective, ObjectiveSpec, Picture, Scorer, ScorerError,
+    digest, unit,
+};
+use tiara_models::BuiltIn;
+
+use crate::classes::Classes;
+use crate::{analyse_pictures, hints, refit, themes};
+
+/// The most example pictures in one objective.
+pub const MAX_EXAMPLES: usize = 20_000;
+
+/// The objective, with hints for the policy. It asks only the `Scorer` seam, so the models may be on other machines.
+pub async fn prepare(scorer: &dyn Scorer, spec: &ObjectiveSpec, examples: &Examples) -> Result<Objective, ScorerError> {
+    let (mut objective, typical) = build(scorer, spec, examples).await?;
+    if !spec.minimize && !typical.is_empty() {
+        objective.hints = hints::predict(scorer, &typical).await;
+    }
+    Ok(objective)
+}
+
+/// For scoring without a search: it spares the second model that hints for examples come from.
+pub async fn prepare_to_score(
+    scorer: &dyn Scorer,
+    spec: &ObjectiveSpec,
+    examples: &Examples,
+) -> Result<Objective, ScorerError> {
+    Ok(build(scorer, spec, examples).await?.0)
+}
+
+struct Draft {
+    head: Head,
+    label: String,
+    hints: Vec<String>,
+    /// Examples that stand for the board.
+    typical: Vec<Picture>,
+}
+
+impl Draft {
+    fn new(head: Head, label: String) -> Self {
+        Self { head, label, hints: Vec::new(), typical: Vec::new() }
+    }
+}
+
+async fn build(
+    scorer: &dyn Scorer,
+    spec: &ObjectiveSpec,
+    examples: &Examples,
+) -> Result<(Objective, Vec<Picture>), ScorerError> {
+    check(spec, examples)?;
+    let default = match spec.goal {
+        Goal::Classes(_) | Goal::Output { .. } => BuiltIn::Resnet18,
+        Goal::Like { .. } | Goal::Rate => BuiltIn::Dinov2,
+    };
+    let model = spec.model.clone().unwrap_or_else(|| ModelSpec::Named(default.to_string()));
+    let info = scorer.describe(&model).await?;
+    if info.features < 2 && matches!(spec.goal, Goal::Like { .. } | Goal::Rate) {
+        return invalid("--like and --rate need a model that gives an embedding, and this one gives one number");
+    }
+    let Draft { head, label, hints, typical } = match &spec.goal {
+        Goal::Classes(wanted) => classes(&info, wanted)?,
+        Goal::Like { sigma } => likeness(scorer, &model, examples, *sigma).await?,
+        Goal::Output { index } => output(&info, &model, *index)?,
+        Goal::Rate => Draft::new(Head::Indifferent, "your ratings".into()),
+    };
+    let head_text = serde_json::to_string(&head).expect("a head is plain data");
+    let identity = digest([&info.identity, &head_text, &spec.minimize.to_string()]);
+    let (label, hints) = if spec.minimize { (format!("lowest {label}"), Vec::new()) } else { (label, hints) };
+    Ok((Objective { model, head, minimize: spec.minimize, label, hints, identity }, typical))
+}
+
+/// What can be refused before a model is loaded.
+fn check(spec: &ObjectiveSpec, examples: &Examples) -> Result<(), ScorerError> {
+    let count = examples.like.len() + examples.unlike.len();
+    match &spec.goal {
+        Goal::Classes(wanted) if wanted.is_empty() => invalid("name at least one class"),
+        Goal::Classes(wanted) if spec.model.is_none() => {
+            let classes = Classes::imagenet();
+            wanted.iter().try_for_each(|name| classes.find(name).map(drop))
+        }
+        Goal::Like { .. } if examples.like.is_empty() => invalid("--like needs at least one example picture"),
+        Goal::Like { .. } if count > MAX_EXAMPLES => {
+            invalid(format!("{count} example pictures are over the limit of {MAX_EXAMPLES}: choose fewer"))
+        }
+        Goal::Like { sigma: Some(sigma) } if !(sigma.is_finite() && *sigma > 0.0) => {
+            invalid("--sigma must be a number above 0")
+        }
+        Goal::Rate if spec.minimize => invalid("--minimize does not go with --rate: rate up what you want to find"),
+        _ => Ok(()),
+    }
+}
+
+fn classes(info: &ModelInfo, wanted: &[String]) -> Result<Draft, ScorerError> {
+    let classes = match &info.classifier {
+        Some(classifier) => Classes::new(classifier.labels.iter().map(String::as_str)),
+        None if info.identity.starts_with(&format!("{}-", BuiltIn::Dinov2)) => {
+            return invalid("dinov2 has no classes: use it with --like, or leave --model out");
+        }
+        None if info.features == tiara_models::imagenet_classes().count() => Classes::imagenet(),
+        None => Classes::new(vec![""; info.features]),
+    };
+    let found = wanted.iter().map(|name| classes.find(name)).collect::<Result<Vec<_>, _>>()?;
+    let (mut weights, mut bias) = (vec![0.0; info.features], 0.0);
+    for &class in &found {
+        match &info.classifier {
+            Some(Classifier { weights: rows, bias: biases, .. }) => {
+                weights.iter_mut().zip(&rows[class * info.features..]).for_each(|(sum, weight)| *sum += weight);
+                bias += biases[class];
+            }
+            // The features are the logits themselves.
+            None => weights[class] += 1.0,
+        }
+    }
+    let titles: Vec<_> = found.iter().map(|&class| classes.title(class)).collect();
+    let draft = Draft::new(Head::Linear { weights: weights.into(), bias }, format!("class {}", titles.join(" + ")));
+    Ok(Draft { hints: hints::in_turn(found.iter().map(|&class| classes.names(class).collect())), ..draft })
+}
+
+fn output(info: &ModelInfo, model: &ModelSpec, index: Option<usize>) -> Result<Draft, ScorerError> {
+    let name = match model {
+        ModelSpec::Named(name) => format!("model {name}"),
+        ModelSpec::Onnx { path, .. } => format!("model {}", path.file_name().unwrap_or_default().display()),
+        ModelSpec::Exec { command, .. } => format!("command `{command}`"),
+        ModelSpec::Attached => "your own scorer".into(),
+    };
+    let (count, last) = (info.features, info.features - 1);
+    match index {
+        None if count == 1 => Ok(Draft::new(Head::Output { index: 0 }, name)),
+        None => invalid(format!(
+            "{name} gives {count} values for a picture: choose one with --index (0 to {last}) or --class, or use \
+             them as an embedding with --like"
+        )),
+        Some(index) if index < count => Ok(Draft::new(Head::Output { index }, format!("output {index} of {name}"))),
+        Some(index) => invalid(format!("{name} has no output {index}: the indexes run from 0 to {last}")),
+    }
+}
+
+async fn likeness(
+    scorer: &dyn Scorer,
+    model: &ModelSpec,
+    examples: &Examples,
+    sigma: Option<f32>,
+) -> Result<Draft, ScorerError> {
+    let (liked, disliked) =
+        (features(scorer, model, &examples.like).await?, features(scorer, model, &examples.unlike).await?);
+    let learning = tokio::task::spawn_blocking(move || learn(liked, disliked, sigma));
+    let (head, themes) = learning.await.map_err(|cause| ScorerError::Broken(cause.to_string()))?;
+    let mut label = format!("likeness to {}", summary(&examples.like));
+    if themes.len() > 1 {
+        label += &format!(" in {} themes", themes.len());
+    }
+    if !examples.unlike.is_empty() {
+        label += &format!(", unlike {}", summary(&examples.unlike));
+    }
+    let typical = hints::typical(&themes).map(|position| examples.like[position].clone()).collect();
+    Ok(Draft { typical, ..Draft::new(head, label) })
+}
+
+fn learn(liked: Vec<Arc<[f32]>>, disliked: Vec<Arc<[f32]>>, sigma: Option<f32>) -> (Head, Vec<Vec<usize>>) {
+    let groups = themes::find(&liked);
+    let centres = |view: fn(&[f32]) -> Vec<f32>| {
+        let centre = |members: &Vec<usize>| themes::mean(members.iter().map(|&member| view(&liked[member]))).into();
+        groups.iter().map(centre).collect()
+    };
+    let head = match sigma {
+        Some(sigma) => Head::Kernel { themes: centres(<[f32]>::to_vec), sigma },
+        None => Head::Likeness { themes: centres(unit) },
+    };
+    if disliked.is_empty() {
+        return (head, groups);
+    }
+    let rate = |pictures: Vec<Arc<[f32]>>, wanted| pictures.into_iter().map(move |features| (features, wanted));
+    (refit(&head, false, &rate(liked, true).chain(rate(disliked, false)).collect::<Vec<_>>(), &[]), groups)
+}
+
+/// A bad example is an error, since leaving it out would change the objective without a word.
+async fn features(
+    scorer: &dyn Scorer,
+    model: &ModelSpec,
+    pictures: &[Picture],
+) -> Result<Vec<Arc<[f32]>>, ScorerError> {
+    let analyses = analyse_pictures(scorer, model, pictures).await?;
+    let features = |(analysis, picture): (Result<tiara_core::Analysis, _>, &Picture)| match analysis {
+        Ok(analysis) => Ok(analysis.features),
+        Err(failure) => {
+            invalid(format!("cannot use the example {:?} ({failure}): mend it or leave it out", picture.name()))
+        }
+    };
+    analyses.into_iter().zip(pictures).map(features).collect()
+}
+
+fn summary(pictures: &[Picture]) -> String {
+    match pictures {
+        [only] => format!("{:?}", only.name().rsplit(['/', '\\']).next().unwrap_or_default()),
+        several => format!("{} pictures", several.len()),
+    }
+}
+
+fn invalid<T>(message: impl Into<String>) -> Result<T, ScorerError> {
+    Err(ScorerError::Invalid(message.into()))
+}

@@ -1,0 +1,71 @@
+//! Smaller versions of a decoded picture: a model's input, a fingerprint and a thumbnail.
+
+use std::cell::RefCell;
+
+use fast_image_resize::images::{Image, ImageRef};
+use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use image::codecs::jpeg::JpegEncoder;
+use image::{ExtendedColorType, RgbImage};
+use tiara_core::{Cause, Failure, Fingerprint};
+use tiara_models::{Filter, Framing};
+
+use crate::decode::with_pixels;
+
+const THUMBNAIL_QUALITY: u8 = 85;
+/// A resizer keeps its buffers for the next picture, unless a huge one has grown them past this.
+const KEPT_BYTES: usize = 8 << 20;
+
+/// The picture as a new JPEG, upright and on white, with no edge longer than `max_edge`. It blocks.
+pub fn thumbnail(bytes: &[u8], max_edge: u32) -> Result<Vec<u8>, Failure> {
+    with_pixels(bytes, |image| {
+        let scale = (f64::from(max_edge) / f64::from(image.width().max(image.height()))).min(1.0);
+        let [width, height] =
+            [image.width(), image.height()].map(|edge| (f64::from(edge) * scale).round().max(1.0) as u32);
+        let pixels = resize(image, (width, height), &options(Filter::Bicubic))?;
+        let mut jpeg = Vec::new();
+        let mut encoder = JpegEncoder::new_with_quality(&mut jpeg, THUMBNAIL_QUALITY);
+        encoder.encode(&pixels, width, height, ExtendedColorType::Rgb8).map_err(unusable)?;
+        Ok(jpeg)
+    })
+}
+
+/// The RGB bytes that a model takes.
+pub(crate) fn frame(image: &RgbImage, framing: &Framing) -> Result<Vec<u8>, Failure> {
+    let [left, top, width, height] = framing.region(image.dimensions());
+    resize(image, (framing.width, framing.height), &options(framing.filter).crop(left, top, width, height))
+}
+
+pub(crate) fn fingerprint(image: &RgbImage) -> Result<Fingerprint, Failure> {
+    let miniature = resize(image, (Fingerprint::SIDE, Fingerprint::SIDE), &options(Filter::Bilinear))?;
+    Ok(Fingerprint::of_miniature(&miniature, image.dimensions()))
+}
+
+/// Convolutions widen as they shrink, like Pillow's, so fine detail is averaged and does not alias.
+fn options(filter: Filter) -> ResizeOptions {
+    ResizeOptions::new().resize_alg(match filter {
+        Filter::Nearest => ResizeAlg::Nearest,
+        Filter::Bilinear => ResizeAlg::Convolution(FilterType::Bilinear),
+        Filter::Bicubic => ResizeAlg::Convolution(FilterType::CatmullRom),
+        Filter::Lanczos => ResizeAlg::Convolution(FilterType::Lanczos3),
+    })
+}
+
+fn resize(image: &RgbImage, (width, height): (u32, u32), options: &ResizeOptions) -> Result<Vec<u8>, Failure> {
+    thread_local! {
+        static RESIZER: RefCell<Resizer> = RefCell::default();
+    }
+    let source = ImageRef::new(image.width(), image.height(), image, PixelType::U8x3).map_err(unusable)?;
+    let mut resized = Image::new(width, height, PixelType::U8x3);
+    RESIZER.with_borrow_mut(|resizer| {
+        let outcome = resizer.resize(&source, &mut resized, options);
+        if resizer.size_of_internal_buffers() > KEPT_BYTES {
+            resizer.reset_internal_buffers();
+        }
+        outcome.map_err(unusable)
+    })?;
+    Ok(resized.into_vec())
+}
+
+fn unusable(cause: impl ToString) -> Failure {
+    Failure::new(Cause::Corrupt, cause)
+}

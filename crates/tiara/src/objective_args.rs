@@ -1,0 +1,204 @@
+//! The flags that say what to score pictures by.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{ArgGroup, Args, ValueHint};
+use tiara_core::{Examples, Goal, ModelSpec, ObjectiveSpec, Picture, Preprocessing};
+use tiara_models::{Device, ModelSettings};
+use walkdir::{DirEntry, WalkDir};
+
+/// What a folder's pictures end in. Formats that we cannot read are here too, so that they are reported.
+const PICTURE_EXTENSIONS: [&str; 13] =
+    ["jpg", "jpeg", "jpe", "jfif", "png", "gif", "webp", "bmp", "avif", "heic", "heif", "tif", "tiff"];
+const EXEC_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(group = ArgGroup::new("goal").args(["class", "like", "index", "exec", "rate"]))]
+#[command(group = ArgGroup::new("network").args(["model", "onnx", "exec"]))]
+pub struct ObjectiveArgs {
+    /// Score by the logit of an ImageNet class, such as "sports car" or 817. Several add up
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Objective")]
+    pub class: Vec<String>,
+
+    /// Score by likeness to these pictures, or to those in these folders
+    #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Objective")]
+    pub like: Vec<PathBuf>,
+
+    /// With --like, learn to avoid pictures like these
+    #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Objective")]
+    pub unlike: Vec<PathBuf>,
+
+    /// With --like, score by the Gaussian kernel exp(-distance² / SIGMA²) and not by the cosine
+    #[arg(long, help_heading = "Objective")]
+    pub sigma: Option<f32>,
+
+    /// Score by your own ONNX model: its one output, an --index or --class of it, or as the embedding for --like
+    #[arg(long, value_name = "FILE", help_heading = "Objective")]
+    pub onnx: Option<PathBuf>,
+
+    /// Score by your own command, which answers each line, a JSON array of paths, with a JSON array of numbers
+    #[arg(long, value_name = "COMMAND", value_hint = ValueHint::CommandString, help_heading = "Objective")]
+    pub exec: Option<String>,
+
+    /// How long the command may take over one answer [default: 2m]
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Objective")]
+    pub exec_timeout: Option<Duration>,
+
+    /// Learn the objective from your ratings on the web page
+    #[arg(long, help_heading = "Objective")]
+    pub rate: bool,
+
+    /// resnet18 (the default for --class), dinov2 (for --like and --rate), or a name under models.onnx in the settings
+    #[arg(long, value_name = "NAME", help_heading = "Objective")]
+    pub model: Option<String>,
+
+    /// Look for the lowest scores
+    #[arg(long, help_heading = "Objective")]
+    pub minimize: bool,
+
+    /// Where models run: cpu or cuda [default: cpu]
+    #[arg(long, value_parser = device, help_heading = "Objective")]
+    pub device: Option<Device>,
+
+    #[command(flatten)]
+    pub own_model: OwnModelArgs,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+pub struct OwnModelArgs {
+    /// Score by this one of the model's values, counted from 0
+    #[arg(long, value_name = "N", help_heading = "ONNX models")]
+    index: Option<usize>,
+
+    /// The output to read [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = "ONNX models")]
+    onnx_output: Option<String>,
+
+    /// Preprocess as this timm config.json or Hugging Face preprocessor_config.json says
+    #[arg(long, value_name = "FILE", help_heading = "ONNX models")]
+    preprocess: Option<PathBuf>,
+
+    /// The input's width and height, for a model that takes any [default: 224]
+    #[arg(long, value_name = "PIXELS", help_heading = "ONNX models")]
+    input_size: Option<u32>,
+
+    /// The share of the shorter edge that the centre crop keeps; 0 stretches the whole picture [default: 0.875]
+    #[arg(long, value_name = "SHARE", help_heading = "ONNX models")]
+    crop: Option<f32>,
+
+    /// Subtracted from each channel, on a scale of 0 to 1 [default: 0.485,0.456,0.406]
+    #[arg(long, value_name = "R,G,B", value_parser = channels, help_heading = "ONNX models")]
+    mean: Option<[f32; 3]>,
+
+    /// Divides each channel after that [default: 0.229,0.224,0.225]
+    #[arg(long, value_name = "R,G,B", value_parser = channels, help_heading = "ONNX models")]
+    std: Option<[f32; 3]>,
+
+    /// The model takes blue first, as those trained with OpenCV do
+    #[arg(long, help_heading = "ONNX models")]
+    bgr: bool,
+}
+
+impl ObjectiveArgs {
+    /// The objective, with folders expanded and paths made absolute.
+    pub fn resolve(&self) -> Result<(ObjectiveSpec, Examples)> {
+        ensure!(
+            !self.like.is_empty() || (self.unlike.is_empty() && self.sigma.is_none()),
+            "--unlike and --sigma go with --like"
+        );
+        ensure!(self.exec.is_some() || self.exec_timeout.is_none(), "--exec-timeout goes with --exec");
+        let model = self.model_spec()?;
+        let goal = if !self.class.is_empty() {
+            Goal::Classes(self.class.clone())
+        } else if !self.like.is_empty() {
+            Goal::Like { sigma: self.sigma }
+        } else if self.rate {
+            Goal::Rate
+        } else if model.is_some() {
+            Goal::Output { index: self.own_model.index }
+        } else {
+            bail!("say what to look for, with --class NAME, --like PATH, --onnx FILE, --exec COMMAND or --rate");
+        };
+        let examples = |paths: &[PathBuf]| -> Result<Vec<_>> {
+            pictures_in(paths)?.iter().map(|path| existing(path).map(Picture::File)).collect()
+        };
+        let examples = Examples { like: examples(&self.like)?, unlike: examples(&self.unlike)? };
+        Ok((ObjectiveSpec { goal, model, minimize: self.minimize }, examples))
+    }
+
+    /// Lays the flags over the settings.
+    pub fn apply(&self, settings: &mut ModelSettings) {
+        settings.device = self.device.unwrap_or(settings.device);
+    }
+
+    fn model_spec(&self) -> Result<Option<ModelSpec>> {
+        let OwnModelArgs { onnx_output: output, preprocess, input_size: size, crop, mean, std, bgr, .. } =
+            self.own_model.clone();
+        let config = preprocess.as_deref().map(existing).transpose()?;
+        let preprocessing = Preprocessing { config, size, crop, mean, std, bgr };
+        if let Some(path) = &self.onnx {
+            return Ok(Some(ModelSpec::Onnx { path: existing(path)?, output, preprocessing }));
+        }
+        ensure!(
+            output.is_none() && preprocessing == Preprocessing::default(),
+            "--onnx-output, --preprocess, --input-size, --crop, --mean, --std and --bgr go with --onnx"
+        );
+        let Some(command) = self.exec.clone() else { return Ok(self.model.clone().map(ModelSpec::Named)) };
+        ensure!(!command.trim().is_empty(), "--exec needs a command, such as \"python3 examples/entropy.py\"");
+        let folder = std::env::current_dir().context("cannot find the current folder")?;
+        Ok(Some(ModelSpec::Exec { command, folder, timeout: self.exec_timeout.unwrap_or(EXEC_TIMEOUT) }))
+    }
+}
+
+/// Each folder's pictures at any depth, by name and without hidden ones, and every other path as it is.
+pub fn pictures_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_picture = |path: &Path| {
+        let extension = path.extension().unwrap_or_default();
+        PICTURE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) && !path.is_dir()
+    };
+    let mut pictures = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            pictures.push(path.clone());
+            continue;
+        }
+        let before = pictures.len();
+        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(visible) {
+            let entry = entry.with_context(|| format!("cannot read the folder {}", path.display()))?;
+            pictures.extend(Some(entry.into_path()).filter(|path| is_picture(path)));
+        }
+        ensure!(pictures.len() > before, "{} holds no JPEG, PNG, GIF, WebP or BMP files", path.display());
+    }
+    Ok(pictures)
+}
+
+fn existing(path: &Path) -> Result<PathBuf> {
+    path.metadata().and_then(|_| std::path::absolute(path)).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A bare number is seconds.
+fn duration(text: &str) -> Result<Duration> {
+    let duration = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    ensure!(!duration.is_zero(), "give a time above 0, such as 30s or 5m");
+    Ok(duration)
+}
+
+fn device(text: &str) -> Result<Device> {
+    text.parse().ok().context("choose cpu or cuda")
+}
+
+/// Three numbers, or one for all channels, with or without the brackets of a Python list.
+fn channels(text: &str) -> Result<[f32; 3]> {
+    let numbers = text.split([',', ' ', '[', ']', '(', ')']).filter(|part| !part.is_empty()).map(str::parse);
+    match numbers.collect::<Result<Vec<f32>, _>>().as_deref() {
+        Ok(&[all]) => Ok([all; 3]),
+        Ok(&[red, green, blue]) => Ok([red, green, blue]),
+        _ => bail!("give three numbers parted by commas, or one for all channels"),
+    }
+}

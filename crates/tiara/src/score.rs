@@ -1,0 +1,97 @@
+//! `tiara score`: an objective's scores for local files.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use futures::TryStreamExt;
+use serde_json::json;
+use tiara_core::{Cause, Failure, Picture};
+use tiara_models::ModelSettings;
+use tiara_scorer::{LocalScorer, analyse_in_turn, prepare_to_score};
+
+use crate::objective_args::{ObjectiveArgs, pictures_in};
+
+const EXAMPLES: &str = "\
+Examples:
+  tiara score --class airliner photos/
+  tiara score --like cat.jpg photos/
+  tiara score --like cat.jpg lynx.jpg -- a.jpg b.jpg
+  tiara score --exec \"python3 examples/entropy.py\" --json photos/";
+
+#[derive(Args, Debug)]
+#[command(after_help = EXAMPLES)]
+pub struct ScoreArgs {
+    /// Pictures, or folders of them
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Print a line of JSON for each file
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    objective: ObjectiveArgs,
+}
+
+/// Prints a line for each file, in order. The status is 0 if any has a score, and 1 if none has.
+pub async fn run(mut args: ScoreArgs, mut models: ModelSettings) -> Result<ExitCode> {
+    ensure!(!args.objective.rate, "--rate has no scores until you rate pictures in a search: use --like and --unlike");
+    args.reclaim_paths()?;
+    args.objective.apply(&mut models);
+    let (spec, examples) = args.objective.resolve()?;
+    let pictures: Vec<_> = pictures_in(&args.paths)?.into_iter().map(Picture::File).collect();
+    let scorer = LocalScorer::new(models);
+    let objective = prepare_to_score(&scorer, &spec, &examples).await?;
+
+    let mut analyses = analyse_in_turn(&scorer, &objective.model, &pictures);
+    let mut status = ExitCode::FAILURE;
+    for picture in &pictures {
+        let Some(analysis) = analyses.try_next().await? else { break };
+        let no_score = || Failure::new(Cause::NoScore, "the objective gave NaN or infinity");
+        let score =
+            analysis.and_then(|analysis| Ok(objective.head.score(&analysis.features).ok_or_else(no_score)?.value));
+        if score.is_ok() {
+            status = ExitCode::SUCCESS;
+        }
+        match print(&picture.name(), score, args.json) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+            written => written?,
+        }
+    }
+    Ok(status)
+}
+
+impl ScoreArgs {
+    /// `--like` and `--unlike` take all the paths that follow them, and so also those meant to be scored. Where only
+    /// one reading is possible, it is taken.
+    fn reclaim_paths(&mut self) -> Result<()> {
+        let ObjectiveArgs { like, unlike, .. } = &mut self.objective;
+        match (self.paths.len(), like.len(), unlike.len()) {
+            (1.., _, _) => {}
+            (0, 2, ..=1) => self.paths.extend(like.pop()),
+            (0, 1, 2) => self.paths.extend(unlike.pop()),
+            (0, ..=1, ..=1) => bail!("name the pictures or folders to score"),
+            _ => bail!(
+                "cannot tell the examples from the pictures to score: put -- between them, as in \
+                 `tiara score --like a.jpg b.jpg -- photos/`"
+            ),
+        }
+        Ok(())
+    }
+}
+
+fn print(path: &str, score: Result<f64, Failure>, json: bool) -> io::Result<()> {
+    let shown = |text: &str| text.replace(char::is_control, "\u{fffd}");
+    match (score, json) {
+        (Ok(score), true) => writeln!(io::stdout(), "{}", json!({ "path": path, "score": score })),
+        (Err(failure), true) => writeln!(io::stdout(), "{}", json!({ "path": path, "error": failure.to_string() })),
+        (Ok(score), false) if score != 0.0 && score.abs() < 1e-3 => {
+            writeln!(io::stdout(), "{score:>10.3e}  {}", shown(path))
+        }
+        (Ok(score), false) => writeln!(io::stdout(), "{score:>10.4}  {}", shown(path)),
+        (Err(failure), false) => writeln!(io::stderr(), "{}", shown(&format!("{path}: {failure}"))),
+    }
+}
