@@ -3,6 +3,7 @@
 mod dinov2;
 mod resnet18;
 mod weights;
+mod winograd;
 
 use tiara_core::Classifier;
 
@@ -57,8 +58,11 @@ impl BuiltIn {
         let pictures = normalised_input(&mut graph, &self.input_format());
         let (features, count, classifier) = match self {
             Self::Resnet18 => {
-                let classifier = Some(resnet18::classifier(&weights)?);
-                (resnet18::features(&mut graph, &weights, pictures)?, resnet18::FEATURES, classifier)
+                let features = match settings.device {
+                    Device::Cpu => resnet18::features::<winograd::Rows>(&mut graph, &weights, pictures)?,
+                    Device::Cuda => resnet18::features::<resnet18::Planes>(&mut graph, &weights, pictures)?,
+                };
+                (features, resnet18::FEATURES, Some(resnet18::classifier(&weights)?))
             }
             Self::Dinov2 => (dinov2::features(&mut graph, &weights, pictures)?, dinov2::WIDTH, None),
         };

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::codecs::jpeg::JpegEncoder;
 use image::{ExtendedColorType, RgbImage};
 use tiara_core::{Cause, Failure, Fingerprint};
@@ -54,16 +55,17 @@ fn resize(image: &RgbImage, (width, height): (u32, u32), options: &ResizeOptions
     thread_local! {
         static RESIZER: RefCell<Resizer> = RefCell::default();
     }
-    let source = ImageRef::new(image.width(), image.height(), image, PixelType::U8x3).map_err(unusable)?;
-    let mut resized = Image::new(width, height, PixelType::U8x3);
+    let source = TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image).map_err(unusable)?;
+    let mut pixels = vec![0; width as usize * height as usize * 3];
+    let mut resized = TypedImage::<U8x3>::from_buffer(width, height, &mut pixels).map_err(unusable)?;
     RESIZER.with_borrow_mut(|resizer| {
-        let outcome = resizer.resize(&source, &mut resized, options);
+        let outcome = resizer.resize_typed(&source, &mut resized, options);
         if resizer.size_of_internal_buffers() > KEPT_BYTES {
             resizer.reset_internal_buffers();
         }
         outcome.map_err(unusable)
     })?;
-    Ok(resized.into_vec())
+    Ok(pixels)
 }
 
 fn unusable(cause: impl ToString) -> Failure {

@@ -8,6 +8,7 @@ use crate::ModelError;
 use crate::onnx::{Graph, Tensor, Value};
 
 pub(super) const FEATURES: usize = 512;
+const SIDE_AFTER_STEM: usize = 56;
 const BATCH_NORM_EPSILON: f32 = 1e-5;
 
 pub(super) fn classifier(weights: &Weights) -> Result<Classifier, ModelError> {
@@ -16,32 +17,70 @@ pub(super) fn classifier(weights: &Weights) -> Result<Classifier, ModelError> {
     Ok(Classifier { labels, weights: rows.values.into(), bias: bias.values.into() })
 }
 
-pub(super) fn features(graph: &mut Graph, weights: &Weights, pictures: Value) -> Result<Value, ModelError> {
-    let mut x = Convolution::read(weights, "conv1", "bn1")?.apply(graph, pictures, 2);
+pub(super) fn features<Map: FeatureMap>(
+    graph: &mut Graph,
+    weights: &Weights,
+    pictures: Value,
+) -> Result<Value, ModelError> {
+    let stem = Planes(pictures).convolve(graph, &Convolution::read(weights, "conv1", "bn1")?, 2);
     // Pooling first gives the same result, with a quarter of the values to rectify.
-    x = graph.apply_with("MaxPool", &[x], Graph::window(3, 2, 1));
-    x = graph.apply("Relu", &[x]);
+    let pooled = graph.apply_with("MaxPool", &[stem.0], Graph::window(3, 2, 1));
+    let mut x = Map::from_planes(graph, pooled, SIDE_AFTER_STEM).rectify(graph);
     for (layer, block) in (1..=4).flat_map(|layer| [(layer, 0), (layer, 1)]) {
         let read = |convolution, norm| {
             let module = format!("layer{layer}.{block}");
             Convolution::read(weights, &format!("{module}.{convolution}"), &format!("{module}.{norm}"))
         };
-        let halves = layer > 1 && block == 0;
-        let shortcut = if halves { read("downsample.0", "downsample.1")?.apply(graph, x, 2) } else { x };
-        x = read("conv1", "bn1")?.apply(graph, x, if halves { 2 } else { 1 });
-        x = graph.apply("Relu", &[x]);
-        x = read("conv2", "bn2")?.apply(graph, x, 1);
-        x = graph.apply("Add", &[x, shortcut]);
-        x = graph.apply("Relu", &[x]);
+        let stride = if layer > 1 && block == 0 { 2 } else { 1 };
+        let first = x.convolve(graph, &read("conv1", "bn1")?, stride).rectify(graph);
+        let second = first.convolve(graph, &read("conv2", "bn2")?, 1);
+        let shortcut = if stride == 1 { x } else { x.convolve(graph, &read("downsample.0", "downsample.1")?, stride) };
+        x = second.add(graph, &shortcut).rectify(graph);
     }
-    x = graph.apply("GlobalAveragePool", &[x]);
-    Ok(graph.apply("Flatten", &[x]))
+    Ok(x.average(graph))
+}
+
+/// A way to hold activations in the graph, and to compute with them.
+pub(super) trait FeatureMap {
+    /// From `[batch, channels, side, side]`.
+    fn from_planes(graph: &mut Graph, planes: Value, side: usize) -> Self;
+    fn convolve(&self, graph: &mut Graph, convolution: &Convolution, stride: usize) -> Self;
+    fn add(self, graph: &mut Graph, other: &Self) -> Self;
+    fn rectify(self, graph: &mut Graph) -> Self;
+    /// Each channel's mean, as `[batch, channels]`.
+    fn average(self, graph: &mut Graph) -> Value;
+}
+
+/// ONNX's own layout and convolutions, which a GPU's libraries are tuned for.
+pub(super) struct Planes(Value);
+
+impl FeatureMap for Planes {
+    fn from_planes(_: &mut Graph, planes: Value, _: usize) -> Self {
+        Self(planes)
+    }
+
+    fn convolve(&self, graph: &mut Graph, Convolution { kernel, bias }: &Convolution, stride: usize) -> Self {
+        Self(graph.convolve(self.0, kernel, bias, stride, kernel.shape[2] / 2))
+    }
+
+    fn add(self, graph: &mut Graph, other: &Self) -> Self {
+        Self(graph.apply("Add", &[self.0, other.0]))
+    }
+
+    fn rectify(self, graph: &mut Graph) -> Self {
+        Self(graph.apply("Relu", &[self.0]))
+    }
+
+    fn average(self, graph: &mut Graph) -> Value {
+        let pooled = graph.apply("GlobalAveragePool", &[self.0]);
+        graph.apply("Flatten", &[pooled])
+    }
 }
 
 /// A convolution with the batch norm after it folded in.
-struct Convolution {
-    kernel: Tensor,
-    bias: Tensor,
+pub(super) struct Convolution {
+    pub kernel: Tensor,
+    pub bias: Tensor,
 }
 
 impl Convolution {
@@ -55,9 +94,5 @@ impl Convolution {
         }
         kernel.scale_rows(&scale.values);
         Ok(Self { kernel, bias })
-    }
-
-    fn apply(&self, graph: &mut Graph, input: Value, stride: usize) -> Value {
-        graph.convolve(input, &self.kernel, &self.bias, stride, self.kernel.shape[2] / 2)
     }
 }

@@ -80,7 +80,7 @@ impl Graph {
     }
 
     pub fn output(&mut self, name: &str, value: Value, shape: &[Option<usize>]) {
-        self.node("Cast", &[value], name.into(), vec![Attribute::of_int("to", Element::Float as i64)]);
+        self.node("Cast", &[value], vec![name.into()], vec![Attribute::of_int("to", Element::Float as i64)]);
         self.graph.output.push(describe(name.into(), Element::Float, shape));
     }
 
@@ -101,7 +101,7 @@ impl Graph {
 
     pub fn apply_with(&mut self, operator: &str, inputs: &[Value], attributes: impl Into<Vec<Attribute>>) -> Value {
         let output = self.next_value();
-        self.node(operator, inputs, output.name(), attributes.into());
+        self.node(operator, inputs, vec![output.name()], attributes.into());
         output
     }
 
@@ -119,6 +119,18 @@ impl Graph {
     pub fn reshape(&mut self, input: Value, shape: &[i64]) -> Value {
         let shape = self.integers(shape);
         self.apply("Reshape", &[input, shape])
+    }
+
+    /// Equal parts along an axis.
+    pub fn split(&mut self, input: Value, axis: i64, parts: usize) -> Vec<Value> {
+        let parts: Vec<_> = (0..parts).map(|_| self.next_value()).collect();
+        self.node(
+            "Split",
+            &[input],
+            parts.iter().map(|part| part.name()).collect(),
+            vec![Attribute::of_int("axis", axis)],
+        );
+        parts
     }
 
     pub fn transpose(&mut self, input: Value, order: &[usize]) -> Value {
@@ -149,11 +161,11 @@ impl Graph {
         Value(self.values)
     }
 
-    fn node(&mut self, operator: &str, inputs: &[Value], output: String, attribute: Vec<Attribute>) {
+    fn node(&mut self, operator: &str, inputs: &[Value], output: Vec<String>, attribute: Vec<Attribute>) {
         self.graph.node.push(proto::Node {
             input: inputs.iter().map(|input| input.name()).collect(),
-            name: format!("{operator}_{output}"),
-            output: vec![output],
+            name: format!("{operator}_{}", self.graph.node.len()),
+            output,
             op_type: operator.into(),
             attribute,
         });
