@@ -12,6 +12,11 @@ pub struct Budget {
 impl Budget {
     pub const DEFAULT: Self = Self { calls: 50, images: 500 };
 
+    /// With these totals, where they are given and higher.
+    pub fn raised(self, calls: Option<u32>, images: Option<u32>) -> Self {
+        Self { calls: self.calls.max(calls.unwrap_or(0)), images: self.images.max(images.unwrap_or(0)) }
+    }
+
     /// Images tried, whether or not they could be scored.
     pub fn attempts(self) -> u32 {
         self.images.saturating_mul(2)

@@ -8,6 +8,8 @@ use crate::{Floats, dot, norm};
 pub enum Head {
     /// Scores every picture 0, as before a person has rated any.
     Indifferent,
+    /// A score that was worked out elsewhere, from `Score::as_features`.
+    Given,
     /// One feature as it is.
     Output { index: usize },
     /// A class's logit, or the sum of several.
@@ -27,6 +29,23 @@ pub struct Score {
     pub theme: u16,
 }
 
+impl Score {
+    /// How many features `as_features` makes.
+    pub const FEATURES: usize = 5;
+
+    /// Carries every bit of a score in single-precision features, 16 bits in each.
+    pub fn as_features(self) -> std::sync::Arc<[f32]> {
+        let pieces = [48, 32, 16, 0].map(|shift| (self.value.to_bits() >> shift) as u16);
+        pieces.into_iter().chain([self.theme]).map(f32::from).collect()
+    }
+
+    fn from_features(features: &[f32]) -> Option<Self> {
+        let [pieces @ .., theme] = <[f32; Self::FEATURES]>::try_from(features).ok()?;
+        let bits = pieces.iter().fold(0, |bits, piece| bits << 16 | *piece as u64);
+        Some(Self { value: f64::from_bits(bits), theme: theme as u16 })
+    }
+}
+
 impl Head {
     /// `None` where the features give no finite score, or are not those that the head was made for.
     pub fn score(&self, features: &[f32]) -> Option<Score> {
@@ -35,7 +54,8 @@ impl Head {
         let plain = |value| Score { value, theme: 0 };
         let score = match self {
             Self::Indifferent => plain(0.0),
-            // By way of its digits, so that a command's 0.1 does not become 0.10000000149.
+            Self::Given => Score::from_features(features)?,
+            // By way of its digits, so that a model's 0.1 does not become 0.10000000149.
             Self::Output { index } => plain(features.get(*index)?.to_string().parse().ok()?),
             Self::Linear { weights, bias } => plain(project(weights)? + f64::from(*bias)),
             Self::Likeness { themes } => nearest(themes, project_unit)?,
@@ -56,7 +76,7 @@ impl Head {
         match self {
             Self::Likeness { themes } | Self::Kernel { themes, .. } => themes.len(),
             Self::Preference { base, .. } => base.themes(),
-            Self::Indifferent | Self::Output { .. } | Self::Linear { .. } => 1,
+            Self::Indifferent | Self::Given | Self::Output { .. } | Self::Linear { .. } => 1,
         }
     }
 }

@@ -17,8 +17,8 @@ mod scorer;
 mod source;
 mod spec;
 mod step;
-mod vector;
 mod tenant;
+mod vector;
 mod view;
 
 pub use api::*;
@@ -38,8 +38,8 @@ pub use scorer::*;
 pub use source::*;
 pub use spec::*;
 pub use step::*;
-pub use vector::*;
 pub use tenant::*;
+pub use vector::*;
 pub use view::*;
 
 /// A short, stable name for some content. Parts are delimited, so `["ab", "c"]` differs from `["a", "bc"]`.

@@ -16,8 +16,8 @@ pub enum ModelSpec {
     Onnx { path: PathBuf, output: Option<String>, preprocessing: Preprocessing },
     /// The user's own command, whose one feature is its score.
     Exec { command: String, folder: PathBuf, timeout: Duration },
-    /// Scores come from the tenant's machine, by a stream.
-    Attached,
+    /// Scores come from the tenant's machine, by a stream. The text says what scores them, for people.
+    Attached(String),
 }
 
 /// How a user's model wants its input. What is unset comes from the config file, else from the model or defaults.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tiara_core::Score;
 use tiara_core::ScorerError;
 
 use self::process::{Heard, Process};
@@ -58,7 +59,7 @@ impl Drop for Request {
 
 impl Worker for Conversation<'_> {
     fn features(&self) -> usize {
-        1
+        Score::FEATURES
     }
 
     fn run(&mut self, jobs: &[Job]) -> Result<Vec<Arc<[f32]>>, ScorerError> {
@@ -67,7 +68,7 @@ impl Worker for Conversation<'_> {
             let stderr = if stderr.is_empty() { stderr } else { format!("\nIts stderr ended with:\n{stderr}") };
             ScorerError::Broken(printable(&format!("the command `{}` {fault}{stderr}", self.command.line)))
         })?;
-        Ok(scores.into_iter().map(|score| [score.map_or(f32::NAN, |score| score as f32)].into()).collect())
+        Ok(scores.into_iter().map(|score| Score { value: score.unwrap_or(f64::NAN), theme: 0 }.as_features()).collect())
     }
 }
 

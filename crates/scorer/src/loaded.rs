@@ -37,7 +37,7 @@ impl Loaded {
                 let info = ModelInfo { identity, cacheable: false, features: lanes.features, classifier: None };
                 Ok(Self { info: info.into(), framing: None, lanes })
             }
-            ModelSpec::Attached => Err(ScorerError::Invalid("this objective runs on its owner's machine".into())),
+            ModelSpec::Attached(_) => Err(ScorerError::Invalid("this objective runs on its owner's machine".into())),
         }
     }
 

@@ -6,8 +6,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use tiara_core::{Analysis, Cause, Failure, ModelSpec, Picture, Scorer, ScorerError};
+use tiara_core::{Analysis, Cause, Failure, Fingerprint, ModelSpec, Picture, Scorer, ScorerError};
 use tokio::sync::Semaphore;
+
+use crate::decode::with_pixels;
+use crate::resize::fingerprint;
 
 const MAX_FILE_MEBIBYTES: u32 = 256;
 const KIBIBYTES_AT_ONCE: u32 = 2 * MAX_FILE_MEBIBYTES * 1024;
@@ -41,6 +44,13 @@ pub fn analyse_in_turn<'a>(
         answer.ok_or_else(|| ScorerError::Broken("the scorer left a picture unanswered".into()))
     };
     files.map(analyse).buffered(PICTURES_AT_ONCE).boxed()
+}
+
+/// A picture's upright size and its fingerprint, for which no model is needed.
+pub async fn glance(picture: &Picture) -> Result<((u32, u32), Fingerprint), Failure> {
+    let (content, _) = load(picture, Arc::new(Semaphore::new(KIBIBYTES_AT_ONCE as usize))).await?;
+    let look = move || with_pixels(&content, |image| Ok((image.dimensions(), fingerprint(image)?)));
+    tokio::task::spawn_blocking(look).await.map_err(|error| Failure::new(Cause::Corrupt, error))?
 }
 
 type Held = Option<tokio::sync::OwnedSemaphorePermit>;

@@ -124,8 +124,8 @@ fn output(info: &ModelInfo, model: &ModelSpec, index: Option<usize>) -> Result<D
     let name = match model {
         ModelSpec::Named(name) => format!("model {name}"),
         ModelSpec::Onnx { path, .. } => format!("model {}", path.file_name().unwrap_or_default().display()),
-        ModelSpec::Exec { command, .. } => format!("command `{command}`"),
-        ModelSpec::Attached => "your own scorer".into(),
+        ModelSpec::Exec { command, .. } => return Ok(Draft::new(Head::Given, format!("command `{command}`"))),
+        ModelSpec::Attached(label) => return Ok(Draft::new(Head::Given, label.clone())),
     };
     let (count, last) = (info.features, info.features - 1);
     match index {

@@ -46,6 +46,8 @@ pub trait Journals: Send + Sync {
 
     /// The tenant's ledger, and how many of its searches are active.
     async fn usage(&self, tenant: &str) -> StoreResult<(Usage, u32)>;
+
+    async fn clear_usage(&self, tenant: &str) -> StoreResult<()>;
 }
 
 #[derive(Clone, Debug)]

@@ -1,1 +1,72 @@
-fn main() {}
+//! The `tiara` command: flags, settings, terminal output and wiring.
+
+mod backend;
+mod cache;
+mod cli;
+mod follow;
+mod manage;
+mod objective_args;
+mod output;
+mod progress;
+mod score;
+mod search;
+mod settings;
+mod telemetry;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::cli::{Cli, Command};
+use crate::settings::Settings;
+
+/// Models allocate large tensors for each image, which the system's allocator maps and unmaps every time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const TROUBLE: u8 = 2;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let ended = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let ended = runtime.block_on(run(cli));
+        // Model runs and downloads that nobody awaits must not hold the exit up.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+        ended
+    });
+    match ended {
+        Ok(code) => code,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::from(TROUBLE)
+        }
+    }
+}
+
+async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let settings = Settings::load(cli.config.as_deref())?;
+    let _telemetry = telemetry::start(&settings)?;
+    match cli.command {
+        Command::Search(args) => search::run(*args, settings).await,
+        Command::Resume(args) => manage::resume(args, settings).await,
+        Command::List(args) => manage::list(args, settings).await,
+        Command::Show(args) => manage::show(args, settings).await,
+        Command::Watch(args) => manage::watch(args, settings).await,
+        Command::Cancel(args) => manage::cancel(args, settings).await,
+        Command::Delete(args) => manage::delete(args, settings).await,
+        Command::Export(args) => manage::export(args, settings).await,
+        Command::Score(args) => score::run(*args, settings.models).await,
+        Command::Cache(args) => cache::run(args, settings).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tiara", &mut script);
+            output::print(String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}

@@ -218,3 +218,7 @@ function operations.usage()
   local f = call('HMGET', 'tiara:ledger:' .. p.tenant, 'calls', 'cache_hits', 'images')
   return { f[1] or 0, f[2] or 0, f[3] or 0, call('SCARD', active_key(p.tenant)) }
 end
+
+function operations.clear_usage()
+  call('DEL', 'tiara:ledger:' .. p.tenant)
+end

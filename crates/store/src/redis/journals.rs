@@ -102,4 +102,8 @@ impl Journals for RedisStore {
         let (calls, cache_hits, images, active) = self.run("usage", json!({ "tenant": tenant }), &[], Primary).await?;
         Ok((Usage { calls, cache_hits, images }, active))
     }
+
+    async fn clear_usage(&self, tenant: &str) -> StoreResult<()> {
+        self.run("clear_usage", json!({ "tenant": tenant }), &[], Replicas).await
+    }
 }

@@ -224,4 +224,9 @@ impl Journals for SqliteStore {
         };
         self.database.read(read).await
     }
+
+    async fn clear_usage(&self, tenant: &str) -> StoreResult<()> {
+        let tenant = tenant.to_owned();
+        self.database.write(move |sql| sql.run("DELETE FROM ledger WHERE tenant = ?", [tenant]).map(drop)).await
+    }
 }

@@ -1,0 +1,229 @@
+//! One request from wish to answer: the cache, the permit, the oracle, and what each kind of error calls for.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures::future::BoxFuture;
+use tiara_core::{Cause, Failure, Limits, OracleError};
+use tiara_store::{Answer, Ask, Charge, Lease, Lock, PERMIT_LIFETIME};
+use tokio::time::{Instant, sleep};
+
+use super::permits::{Gate, keep_alive};
+use super::{Gateway, Listener, Miss, Wait};
+use crate::fair::Share;
+use crate::metrics::{METRICS, label};
+use crate::services::patiently;
+
+const RETRIES: usize = 2;
+/// How often a request is queued again after being told to slow down.
+const THROTTLED_RETRIES: usize = 6;
+const FIRST_PAUSE: Duration = Duration::from_secs(5);
+const REFUSALS_IN_A_ROW: u32 = 8;
+const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
+/// Signing in takes one; more would be a loop.
+const PRELIMINARIES: usize = 2;
+
+const LOCK_TTL: Duration = Duration::from_secs(10);
+/// A lock outlasts its answer by more than `FRESH`, so whoever last saw the cache without it looks again.
+const LOCK_LINGER: Duration = Duration::from_millis(400);
+const FRESH: Duration = Duration::from_millis(100);
+pub const LOCK_POLL: Duration = Duration::from_millis(40);
+
+pub struct Request<'a, T> {
+    pub gate: Gate,
+    /// Identical requests have the same key.
+    pub key: &'a str,
+    /// The search to charge, and its budget, which may rise while the request waits.
+    pub charge: Option<(&'a Lease, &'a AtomicU32)>,
+    /// Memory to set aside for the answer.
+    pub memory: usize,
+    pub listener: Listener<'a>,
+    pub cached: &'a (dyn Fn() -> BoxFuture<'a, Option<T>> + Sync),
+    pub send: &'a (dyn Fn() -> BoxFuture<'a, Result<T, OracleError>> + Sync),
+}
+
+pub enum Reply<T> {
+    Cached(T, Option<Share>),
+    /// The asker holds the request's lock, and must `unlock` it.
+    Fresh(T, Option<Share>),
+    Moved(String),
+}
+
+enum Admitted<T> {
+    Cached(T),
+    Permit(String),
+}
+
+impl Gateway {
+    /// Adds each request that it makes to `sent`.
+    pub(super) async fn request<T>(&self, request: &Request<'_, T>, sent: &mut u32) -> Result<Reply<T>, Miss> {
+        let backoff = |first, times| ExponentialBuilder::new().with_min_delay(first).with_max_times(times);
+        let mut retries = backoff(Duration::from_millis(200), RETRIES).with_jitter().build();
+        let mut pauses = backoff(FIRST_PAUSE, THROTTLED_RETRIES).without_max_delay().build();
+        let mut preliminaries = 0..PRELIMINARIES;
+        loop {
+            let (admitted, memory) = self.admit(request).await?;
+            (request.listener)(None);
+            let permit = match admitted {
+                Admitted::Cached(value) => return Ok(Reply::Cached(value, memory)),
+                Admitted::Permit(permit) => permit,
+            };
+            *sent += 1;
+            let error = match self.send(request, &permit, &mut pauses).await? {
+                Ok(value) => return Ok(Reply::Fresh(value, memory)),
+                Err(error) => error,
+            };
+            drop(memory);
+            self.unlock(request.key, false).await;
+            match error {
+                OracleError::Moved(url) => return Ok(Reply::Moved(url)),
+                OracleError::Failed(failure) => return Err(Miss::Failed(failure)),
+                OracleError::Transient(failure) => sleep(retries.next().ok_or(Miss::Failed(failure))?).await,
+                OracleError::Again if preliminaries.next().is_none() => {
+                    return Err(Miss::Failed(Failure::new(Cause::Refused, "signing in did not succeed")));
+                }
+                OracleError::Again | OracleError::Throttled { .. } => {}
+                OracleError::Unavailable(_) => {
+                    // Asking costs no request, so the budget is safe until a worker is back.
+                    let ask = || self.services.parts.oracle.describe(&self.source, &self.filter);
+                    let waiting = |part| (request.listener)(Some(Wait::for_part(part)));
+                    patiently(ask, waiting).await.map_err(|error| Miss::Halt(error.into()))?;
+                }
+                fatal @ (OracleError::Credential(_) | OracleError::Invalid(_)) => return Err(Miss::Halt(fatal.into())),
+            }
+        }
+    }
+
+    /// Uses the permit, and closes the gate if the answer calls for it.
+    async fn send<T>(
+        &self,
+        request: &Request<'_, T>,
+        permit: &str,
+        pauses: &mut (impl Iterator<Item = Duration> + Send),
+    ) -> Result<Result<T, OracleError>, Miss> {
+        let (store, gate, lock) = (self.services.store(), &request.gate, self.lock(request.key));
+        let mut answer = tokio::select! {
+            answer = (request.send)() => answer,
+            never = keep_alive(store, gate, permit, &lock) => never,
+        };
+        let refusals = self.services.gates.refusals(gate);
+        let pause = match &answer {
+            Err(OracleError::Throttled { retry_after }) => {
+                let (retry_after, backoff) = (*retry_after, pauses.next());
+                if backoff.is_none() {
+                    answer = Err(OracleError::Failed(Failure::new(Cause::Refused, "the host kept asking us to wait")));
+                }
+                retry_after.or(backoff)
+            }
+            Err(OracleError::Failed(Failure { cause: Cause::Refused | Cause::NotAnImage, .. })) => {
+                (refusals.fetch_add(1, Ordering::Relaxed) + 1)
+                    .is_multiple_of(REFUSALS_IN_A_ROW)
+                    .then_some(REFUSAL_PAUSE)
+            }
+            Ok(_) => {
+                refusals.store(0, Ordering::Relaxed);
+                None
+            }
+            Err(_) => None,
+        };
+        if let Some(pause) = pause {
+            patiently(|| store.pause(&gate.name, pause), |_| {}).await?;
+        }
+        // A worker that did not answer may yet send the request, so its permit must run its full time.
+        let is_over = !matches!(answer, Err(OracleError::Unavailable(_)));
+        if is_over && gate.limits != Limits::default() {
+            let _expires_anyway = store.hold(&gate.name, permit, Duration::ZERO).await;
+        }
+        Ok(answer)
+    }
+
+    /// Waits until the answer is in the cache or there is a permit to ask for it.
+    async fn admit<T>(&self, request: &Request<'_, T>) -> Result<(Admitted<T>, Option<Share>), Miss> {
+        let (gate, wanted) = (&request.gate, Instant::now());
+        let line = self.services.gates.line(gate, &self.tenant);
+        let _counted = self.services.gates.count_waiter();
+        let (mut front, mut looked) = (None, None::<Instant>);
+        loop {
+            let weight = self.services.tenants.weight(&self.tenant).await;
+            let memory = match request.memory {
+                0 => None,
+                bytes => Some(self.services.memory.acquire(&self.tenant, weight, bytes).await),
+            };
+            if looked.is_none_or(|looked| looked.elapsed() > FRESH) {
+                looked = Some(Instant::now());
+                if let Some(value) = (request.cached)().await {
+                    return Ok((Admitted::Cached(value), memory));
+                }
+            }
+            if front.is_none() {
+                drop(memory);
+                front = Some(line.reach_front(request.listener).await);
+                continue;
+            }
+            let ask = self.ask(request, weight);
+            let announce = |wait: Option<Wait>| {
+                line.announce(wait.clone());
+                (request.listener)(wait);
+            };
+            let attempt = || async {
+                let asked = Instant::now();
+                self.services.store().acquire(&ask).await.map(|answer| (answer, asked))
+            };
+            let (answer, asked) = patiently(attempt, |part| announce(Some(Wait::for_part(part)))).await?;
+            let retry = match answer {
+                // This process may have been frozen: a permit that is too old must not be used.
+                Answer::Granted if asked.elapsed() > PERMIT_LIFETIME / 3 => Duration::ZERO,
+                Answer::Granted => {
+                    line.announce(None);
+                    let labels = [label("source", self.metric_name()), label("gate", gate.kind)];
+                    METRICS.quota_wait.record(wanted.elapsed().as_secs_f64(), &labels);
+                    return Ok((Admitted::Permit(ask.permit), memory));
+                }
+                Answer::BudgetSpent => return Err(Miss::OutOfCalls),
+                Answer::Locked => {
+                    (front, looked) = (None, None);
+                    LOCK_POLL
+                }
+                Answer::Wait { obstacle, retry, estimate } => {
+                    announce(gate.explain(obstacle, estimate));
+                    retry
+                }
+            };
+            drop(memory);
+            sleep(retry).await;
+        }
+    }
+
+    fn ask<T>(&self, request: &Request<'_, T>, weight: u32) -> Ask {
+        let charge = |(lease, budget): (&Lease, &AtomicU32)| Charge {
+            lease: lease.clone(),
+            max_calls: budget.load(Ordering::Relaxed),
+        };
+        Ask {
+            gate: request.gate.name.clone(),
+            limits: request.gate.limits.clone(),
+            tenant: self.tenant.clone(),
+            weight,
+            permit: format!("{:x}", rand::random::<u64>()),
+            charge: request.charge.map(charge),
+            lock: Some(self.lock(request.key)),
+        }
+    }
+
+    /// Only those who share a cache gain by waiting for each other.
+    pub(super) fn lock(&self, key: &str) -> Lock {
+        let name = format!("{}:{key}", self.services.parts.cache.identity());
+        Lock { name, holder: self.asker.clone(), ttl: LOCK_TTL }
+    }
+
+    pub(super) async fn unlock(&self, key: &str, is_cached: bool) {
+        let ttl = if is_cached { LOCK_LINGER } else { Duration::ZERO };
+        let _expires_anyway = self.services.store().lock(&Lock { ttl, ..self.lock(key) }).await;
+    }
+
+    /// A path would be a label without bound.
+    pub(super) fn metric_name(&self) -> &str {
+        if self.source.settings.path.is_some() { "collection" } else { &self.source.name }
+    }
+}

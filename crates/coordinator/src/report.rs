@@ -1,0 +1,106 @@
+//! Chooses a search's results from all that it scored.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use tiara_core::{Checkpoint, Hit, Report, Score, Selection, Summary};
+
+use crate::progress::{Found, Progress};
+
+impl Progress {
+    /// The best pictures, best first. Copies fold into one, and each of a board's themes gets its turn.
+    pub fn results(&self, selection: &Selection) -> Vec<(&Found, Score)> {
+        let shape = &self.start.spec.shape;
+        let best_first = |a: &(&Found, Score), b: &(&Found, Score)| {
+            let reward = |score: Score| self.start.objective.reward(score.value);
+            reward(b.1).total_cmp(&reward(a.1)).then_with(|| a.0.item.id.cmp(&b.0.item.id))
+        };
+        let mut ranked: Vec<_> = self.candidates().filter(|(found, _)| self.is_wanted(found, selection)).collect();
+        ranked.sort_by(best_first);
+        let mut themes = BTreeMap::<u16, Vec<_>>::new();
+        for candidate in ranked.into_iter().rev() {
+            themes.entry(candidate.1.theme).or_default().push(candidate);
+        }
+
+        let top = selection.top.unwrap_or(shape.top) as usize;
+        let mut results: Vec<(&Found, Score)> = Vec::new();
+        let mut files = HashSet::new();
+        let mut by_creator = HashMap::<&str, u32>::new();
+        while results.len() < top && !themes.is_empty() {
+            themes.retain(|_, theme| {
+                while results.len() < top {
+                    let Some((found, score)) = theme.pop() else { return false };
+                    let creator = found.item.creator.as_deref();
+                    let taken = creator.and_then(|creator| by_creator.get(creator)).copied().unwrap_or(0);
+                    let is_copy =
+                        || results.iter().any(|(kept, _)| kept.look.fingerprint.matches(&found.look.fingerprint));
+                    if shape.per_creator.is_none_or(|most| taken < most)
+                        && !is_copy()
+                        && files.insert(&found.look.digest)
+                    {
+                        by_creator.extend(creator.map(|creator| (creator, taken + 1)));
+                        results.push((found, score));
+                        break;
+                    }
+                }
+                true
+            });
+        }
+        results.sort_by(best_first);
+        results
+    }
+
+    fn is_wanted(&self, found: &Found, selection: &Selection) -> bool {
+        let tags = || found.item.tags.iter().map(|tag| tag.text().to_lowercase());
+        self.ratings.get(&found.item.id) != Some(&false)
+            && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains(&tag)))
+            && selection.tag.as_ref().is_none_or(|wanted| tags().any(|tag| tag == wanted.to_lowercase()))
+    }
+
+    pub fn hit(&self, found: &Found, score: Score) -> Hit {
+        let item = &found.item;
+        Hit {
+            id: item.id.clone(),
+            score: score.value,
+            tags: item.tags.iter().map(|tag| tag.text().to_owned()).collect(),
+            url: item.url.clone(),
+            page_url: item.page_url.clone(),
+            title: item.title.clone(),
+            creator: item.creator.clone(),
+            license: item.license.clone(),
+            credit: item.credit(),
+            liked: self.ratings.get(&item.id).copied(),
+        }
+    }
+
+    fn curve(&self) -> Vec<Checkpoint> {
+        let mut curve: Vec<Checkpoint> = Vec::new();
+        for (found, score) in self.candidates() {
+            let best = curve.last().map(|point| point.score);
+            if self.better(best, score.value) != best {
+                curve.pop_if(|point| point.images == found.images);
+                let (calls, images, id) = (found.calls, found.images, found.item.id.clone());
+                curve.push(Checkpoint { calls, images, score: score.value, id });
+            }
+        }
+        curve
+    }
+
+    pub fn report(&self, summary: Summary, selection: &Selection) -> Report {
+        let unrated = self.questions.iter().filter(|item| !self.ratings.contains_key(*item));
+        Report {
+            summary,
+            results: self.results(selection).into_iter().map(|(found, score)| self.hit(found, score)).collect(),
+            best_tags: self.estimates.clone(),
+            curve: self.curve(),
+            skipped: self.skipped.clone(),
+            reused: self.found.iter().take_while(|found| found.images == 0).count() as u32,
+            minimize: self.start.objective.minimize,
+            notices: self.start.source.notices.clone(),
+            results_per_view: self.start.source.results_per_view,
+            ratable: self.start.ratable,
+            ratings: self.ratings.len() as u32,
+            questions: unrated.filter_map(|item| self.find(item)).filter_map(|f| Some(self.hit(f, f.score?))).collect(),
+            blocked_tags: self.blocked.iter().cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! A person's ratings: refits the head, rescores what was found, and chooses what to ask next.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use futures::{FutureExt, StreamExt, stream};
+use tiara_core::{Goal, ItemId};
+
+use super::equipment::Equipment;
+use super::journal::Journal;
+use crate::event::Event;
+use crate::gateway::Miss;
+use crate::progress::Progress;
+use crate::services::off_thread;
+use crate::stop::Halt;
+
+const QUESTIONS: usize = 4;
+/// Images to choose the first questions from.
+const FIRST_QUESTIONS_AFTER: u32 = 32;
+/// With no ratings, a fifth of the images may be spent. This many release the rest.
+const RATINGS_FOR_ALL_IMAGES: u32 = 24;
+const REFETCHES_AT_ONCE: usize = 8;
+
+type Features = Arc<[f32]>;
+
+/// Where a person is the objective, scoring keeps pace with their ratings, so that the budget is not spent blind.
+pub fn images_allowed(progress: &Progress) -> Option<u32> {
+    let (images, ratings) = (u64::from(progress.budget.images), progress.ratings.len() as u64);
+    let share = images / 5 + 4 * images * ratings / (5 * u64::from(RATINGS_FOR_ALL_IMAGES));
+    let allowed = share.max(FIRST_QUESTIONS_AFTER.into());
+    (is_rated_by_person(progress) && ratings < RATINGS_FOR_ALL_IMAGES.into() && allowed < images)
+        .then_some(allowed as u32)
+}
+
+fn is_rated_by_person(progress: &Progress) -> bool {
+    progress.start.spec.objective.goal == Goal::Rate
+}
+
+#[derive(Default)]
+pub struct Feedback {
+    /// Kept only once ratings are in play.
+    features: HashMap<ItemId, Features>,
+    /// The ratings that the latest questions follow from.
+    asked_after: Option<BTreeMap<ItemId, bool>>,
+}
+
+impl Feedback {
+    pub fn remember(&mut self, progress: &Progress, item: &ItemId, features: Features) {
+        if is_rated_by_person(progress) || !progress.ratings.is_empty() {
+            self.features.insert(item.clone(), features);
+        }
+    }
+
+    pub async fn refit(&mut self, equipment: &Equipment, journal: &mut Journal) -> Result<(), Halt> {
+        if !journal.progress.needs_refit {
+            return Ok(());
+        }
+        self.recall(equipment, &journal.progress).await?;
+        let (rated, unrated) = self.sorted(&journal.progress);
+        let scored = journal.progress.found.iter().filter(|found| found.score.is_some()).map(|found| &found.item.id);
+        let all: Vec<_> = scored.map(|id| (id.clone(), self.features.get(id).cloned())).collect();
+        let start = journal.progress.start.clone();
+        let event = off_thread(move || {
+            let unrated: Vec<Features> = unrated.into_iter().map(|(_, features)| features).collect();
+            let head = tiara_scorer::refit(&start.objective.head, start.objective.minimize, &rated, &unrated);
+            let scores = all.into_iter().map(|(id, features)| (id, features.and_then(|f| head.score(&f)))).collect();
+            Event::Rescored { head, scores }
+        });
+        journal.record(event.await);
+        Ok(())
+    }
+
+    /// Chooses new questions after each rating, and when no more pictures are coming (`is_idle`).
+    pub async fn ask(&mut self, equipment: &Equipment, journal: &mut Journal, is_idle: bool) -> Result<(), Halt> {
+        let progress = &journal.progress;
+        let has_enough = progress.found.len() >= FIRST_QUESTIONS_AFTER as usize;
+        let is_due = has_enough && self.asked_after.as_ref() != Some(&progress.ratings);
+        if !is_rated_by_person(progress) || !(is_due || is_idle) {
+            return Ok(());
+        }
+        self.recall(equipment, progress).await?;
+        self.asked_after = Some(progress.ratings.clone());
+        let ((rated, unrated), head) = (self.sorted(progress), progress.head().clone());
+        let questions = off_thread(move || {
+            let (ids, candidates): (Vec<ItemId>, Vec<Features>) = unrated.into_iter().unzip();
+            let chosen = tiara_scorer::most_informative(&head, &rated, &candidates, QUESTIONS);
+            chosen.into_iter().map(|index| ids[index].clone()).collect()
+        });
+        journal.record(Event::Asked(questions.await));
+        Ok(())
+    }
+
+    #[expect(clippy::type_complexity)]
+    fn sorted(&self, progress: &Progress) -> (Vec<(Features, bool)>, Vec<(ItemId, Features)>) {
+        let (mut rated, mut unrated) = (Vec::new(), Vec::new());
+        for id in progress.found.iter().filter(|found| found.score.is_some()).map(|found| &found.item.id) {
+            match (self.features.get(id).cloned(), progress.ratings.get(id)) {
+                (Some(features), Some(liked)) => rated.push((features, *liked)),
+                (Some(features), None) => unrated.push((id.clone(), features)),
+                (None, _) => {}
+            }
+        }
+        (rated, unrated)
+    }
+
+    /// Gets the features of all that has a score: from the cache, or by fetching again what it has forgotten.
+    async fn recall(&mut self, equipment: &Equipment, progress: &Progress) -> Result<(), Halt> {
+        let Equipment { gateway, examiner, .. } = equipment;
+        let lacks =
+            |found: &&crate::progress::Found| found.score.is_some() && !self.features.contains_key(&found.item.id);
+        let lacking: Vec<_> = progress.found.iter().filter(lacks).collect();
+        let digests: Vec<&str> = lacking.iter().map(|found| found.look.digest.as_str()).collect();
+        let mut refetches = Vec::new();
+        for (found, cached) in lacking.iter().zip(gateway.cached_features(&examiner.info, &digests).await) {
+            let id = found.item.id.clone();
+            match cached {
+                Some(analysis) => drop(self.features.insert(id, analysis.features)),
+                None => {
+                    refetches.push(gateway.examine(&found.item.url, examiner, &|_| {}).map(|got| (id, got)).boxed())
+                }
+            }
+        }
+        let mut refetched = stream::iter(refetches).buffer_unordered(REFETCHES_AT_ONCE);
+        while let Some((id, examined)) = refetched.next().await {
+            match examined {
+                Ok(examined) => drop(self.features.insert(id, examined.features)),
+                Err(Miss::Halt(halt)) => return Err(halt),
+                Err(Miss::Failed(_) | Miss::OutOfCalls) => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! Settles all that a search needs, so that a mistake is refused at once and a resume needs only the journal.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use tiara_bandit::Planner;
+use tiara_core::{
+    ApiError, ApiResult, Fingerprint, Goal, Head, ModelSpec, NewSearch, Objective, Picture, SearchSpec, Summary,
+    digest, unix_millis,
+};
+use tiara_store::{Admission, NewRecord};
+
+use super::{Session, checks};
+use crate::coordinator::Role;
+use crate::event::{Event, Start, encode};
+use crate::progress::Progress;
+use crate::runner::setup;
+use crate::services::off_thread;
+use crate::trace::current_traceparent;
+
+const ID_LENGTH: usize = 12;
+
+impl Session {
+    pub(super) async fn create_search(&self, mut search: NewSearch) -> ApiResult<Summary> {
+        let services = self.services();
+        checks::search(&search, &self.tenant.limits)?;
+        if !self.is_local() {
+            checks::names_only(&search, &services.parts)?;
+        }
+        let gateway = self.gateway(&search.spec.source, search.spec.filter.clone()).await?;
+        self.settle_names(&mut search.spec, gateway.source.name);
+        let key = search.key.take().unwrap_or_else(|| rand::random::<u128>().to_string());
+        let id = digest([&self.tenant.name, &key])[..ID_LENGTH].to_owned();
+        if let Some(earlier) = self.earlier(&id, &search.spec).await? {
+            return Ok(earlier);
+        }
+        if services.store().usage(&self.tenant.name).await?.1 >= self.tenant.limits.searches {
+            return Err(self.too_many_searches());
+        }
+
+        let embedder = services.embedder(search.spec.embedding.as_deref()).await?;
+        let (objective, model, ratable) = self.prepare(&search).await?;
+        let start = Arc::new(Start {
+            id: id.clone(),
+            created: unix_millis(),
+            excluded: fingerprints(search.exclude).await?,
+            spec: search.spec,
+            objective,
+            model,
+            ratable,
+            source: gateway.info,
+            traceparent: current_traceparent(),
+        });
+        // The planner alone knows which policies need what.
+        let trial = setup(&start);
+        off_thread(move || Planner::new(trial, embedder))
+            .await
+            .map_err(|error| ApiError::Invalid(error.to_string()))?;
+
+        let started = Event::Started(start.clone());
+        let status = Progress::begin(Some(&started))?.status();
+        let record = NewRecord {
+            id: id.clone(),
+            tenant: self.tenant.name.clone(),
+            fleet: self.coordinator.role == Role::Replica,
+            status: encode(&status),
+            entries: vec![encode(&started)],
+            max_active: self.tenant.limits.searches,
+        };
+        match services.store().create(record).await? {
+            Admission::Admitted(_) => self.coordinator.rouse(&id).await?,
+            Admission::TooManyActive => return Err(self.too_many_searches()),
+            Admission::Exists | Admission::Missing => {
+                return self.earlier(&id, &start.spec).await?.ok_or_else(key_taken);
+            }
+        }
+        Ok(status.summary)
+    }
+
+    /// A resume may come from another folder.
+    fn settle_names(&self, spec: &mut SearchSpec, source: String) {
+        spec.source = source;
+        spec.tags.iter_mut().for_each(|tag| *tag = tag.trim().to_owned());
+        spec.embedding.take_if(|name| tiara_models::names_minilm(name));
+        if let Some(name) = spec.embedding.as_mut().filter(|name| !self.services().parts.embeddings.contains_key(*name))
+            && let Ok(path) = Path::new(name).canonicalize()
+        {
+            *name = path.display().to_string();
+        }
+    }
+
+    /// The search that an earlier request with the same key made.
+    async fn earlier(&self, id: &str, spec: &SearchSpec) -> ApiResult<Option<Summary>> {
+        let record = match self.record(id).await {
+            Err(ApiError::NotFound(_)) => return Ok(None),
+            record => record?,
+        };
+        if self.read(&record).await?.start.spec != *spec {
+            return Err(key_taken());
+        }
+        self.summary(&record).map(Some)
+    }
+
+    /// The objective, its model's identity, and whether there are features to refit it on.
+    async fn prepare(&self, search: &NewSearch) -> ApiResult<(Objective, String, bool)> {
+        let (scorer, spec) = (&*self.services().parts.scorer, &search.spec.objective);
+        if let (Some(ModelSpec::Attached(label)), Goal::Output { .. }) = (&spec.model, &spec.goal) {
+            let objective = Objective {
+                model: ModelSpec::Attached(label.clone()),
+                head: Head::Given,
+                minimize: spec.minimize,
+                label: label.clone(),
+                hints: Vec::new(),
+                identity: digest([label]),
+            };
+            return Ok((objective, String::new(), false));
+        }
+        let objective = tiara_scorer::prepare(scorer, spec, &search.examples).await?;
+        let model = scorer.describe(&objective.model).await?;
+        let ratable = objective.head != Head::Given && model.features > 1;
+        Ok((objective, model.identity.clone(), ratable))
+    }
+}
+
+fn key_taken() -> ApiError {
+    ApiError::AlreadyExists("this key was used for a different search: use a new key".to_owned())
+}
+
+async fn fingerprints(pictures: Vec<Picture>) -> ApiResult<Vec<Fingerprint>> {
+    let each = pictures.into_iter().map(|picture| async move {
+        let unusable =
+            |failure| ApiError::Invalid(format!("cannot exclude {} ({failure}): leave it out", picture.name()));
+        tiara_scorer::glance(&picture).await.map(|(_, fingerprint)| fingerprint).map_err(unusable)
+    });
+    stream::iter(each).buffered(8).try_collect().await
+}

@@ -1,0 +1,80 @@
+//! Follows a journal. Any replica can do it, since it needs only the store.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::{self, BoxStream};
+use tiara_core::{ApiError, ApiResult, Summary, Update};
+use tiara_store::Record;
+use tokio::time::{sleep, timeout};
+
+use super::Session;
+use crate::event::{Status, decode};
+use crate::readers::Reader;
+
+/// Updates come no faster than this.
+const PACE: Duration = Duration::from_millis(80);
+const POLL_ELSEWHERE: Duration = Duration::from_millis(200);
+/// A search that runs here says when it has news, so polling is only for what happens to it from outside.
+const POLL_HERE: Duration = Duration::from_secs(2);
+
+struct Watch {
+    session: Session,
+    id: String,
+    reader: Reader,
+    offset: u32,
+    told: Option<Summary>,
+}
+
+impl Session {
+    pub(super) fn updates(&self, record: &Record, offset: u32) -> BoxStream<'static, ApiResult<Update>> {
+        let reader = self.services().readers.of(record);
+        let watch = Watch { session: self.clone(), id: record.id.clone(), reader, offset, told: None };
+        let next = |watch: Option<Watch>| async {
+            let Some(mut watch) = watch else { return Ok(None) };
+            let update = watch.next().await?;
+            let goes_on = !update.summary.state.has_ended();
+            Ok(Some((update, goes_on.then_some(watch))))
+        };
+        stream::try_unfold(Some(watch), next).boxed()
+    }
+}
+
+impl Watch {
+    async fn next(&mut self) -> ApiResult<Update> {
+        if self.told.is_some() {
+            sleep(PACE).await;
+        }
+        loop {
+            let appended = self.session.coordinator.signals(&self.id).map(|signals| signals.appended.subscribe());
+            match self.look().await {
+                Ok(Some(update)) => return Ok(update),
+                Ok(None) | Err(ApiError::Unavailable(_)) => {}
+                Err(error) => return Err(error),
+            }
+            match appended {
+                Some(mut appended) => drop(timeout(POLL_HERE, appended.changed()).await),
+                None => sleep(POLL_ELSEWHERE).await,
+            }
+        }
+    }
+
+    async fn look(&mut self) -> ApiResult<Option<Update>> {
+        let record = self.session.record(&self.id).await?;
+        let summary = self.session.summary(&record)?;
+        let has_mail = decode::<Status>(&record.status)?.messages_read < record.messages;
+        let will_be_read = record.owned || self.session.coordinator.role == crate::Role::Replica;
+        // A search that has ended with a command still unread may be about to go on.
+        if self.told.as_ref() == Some(&summary) && self.offset >= record.entries
+            || summary.state.has_ended() && has_mail && will_be_read
+        {
+            return Ok(None);
+        }
+        let progress = self.reader.read(self.session.services().store(), &record).await?;
+        let is_new = |offset| (self.offset..record.entries).contains(&offset);
+        let new = progress.candidates().filter(|(found, _)| is_new(found.offset));
+        let scored = new.map(|(found, score)| progress.hit(found, score)).collect();
+        (self.offset, self.told) = (record.entries, Some(summary.clone()));
+        Ok(Some(Update { offset: self.offset, summary, scored }))
+    }
+}

@@ -1,0 +1,54 @@
+//! The commands. Each one's flags are beside the code that runs it.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::{cache, manage, score, search};
+
+const EXAMPLES: &str = "\
+Examples:
+  tiara search --source examples/clipart.zip --class \"sports car\" --out cars
+  tiara search --like board/ --out moodboard
+  tiara resume 3fa94c1e07b2 --calls 100 --images 1000
+  tiara score --class airliner photos/
+
+Exit status: 0 with results, 1 with none, 2 for trouble.";
+
+/// Finds the images that your own function scores highest, in few API calls.
+#[derive(Parser)]
+#[command(name = "tiara", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    /// A TOML file of settings. TIARA_* variables override it
+    #[arg(long, global = true, env = "TIARA_CONFIG", value_name = "FILE", help_heading = "Settings")]
+    pub config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search a site or a collection for the images that score highest
+    Search(Box<search::SearchArgs>),
+    /// Continue a search, or raise its totals and go on
+    Resume(manage::ResumeArgs),
+    /// List searches, newest first
+    List(manage::ListArgs),
+    /// Show a search and its results
+    Show(manage::ShowArgs),
+    /// Follow a search until it ends
+    Watch(manage::ShowArgs),
+    /// Stop a search and keep its results
+    Cancel(manage::Named),
+    /// Delete a search and its results
+    Delete(manage::Named),
+    /// Write a search's top images, results and credits to a folder
+    Export(manage::ExportArgs),
+    /// Score local files or folders
+    Score(Box<score::ScoreArgs>),
+    /// Show or clear the cached pages, images, features and tag vectors
+    Cache(cache::CacheArgs),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(tiara completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}

@@ -1,0 +1,108 @@
+//! Stays with a search until it ends or the user interrupts, then delivers its results.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use futures::TryStreamExt;
+use tiara_core::{Report, Selection, State};
+use tiara_web::{Export, OutFolder};
+
+use crate::backend::Backend;
+use crate::output;
+use crate::progress::ProgressLine;
+
+/// The conventional status of a process that was interrupted.
+const INTERRUPTED: i32 = 130;
+
+#[derive(clap::Args)]
+pub struct Delivery {
+    /// Write the top images, results.jsonl, CREDITS.md and report.html to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print one JSON object in place of the table
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Delivery {
+    pub fn folder(&self) -> Result<Option<OutFolder>> {
+        Ok(self.out.as_deref().map(OutFolder::open).transpose()?)
+    }
+}
+
+/// What to deliver when the search ends.
+pub struct Ending {
+    pub json: bool,
+    pub folder: Option<OutFolder>,
+    pub top: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interest {
+    /// Ctrl-C pauses the search.
+    Owner,
+    /// Ctrl-C only stops looking.
+    Onlooker,
+}
+
+pub async fn follow(backend: &Backend, id: &str, interest: Interest, ending: Ending) -> Result<ExitCode> {
+    let mut line = ProgressLine::new();
+    if interest == Interest::Owner {
+        output::note(format_args!("Search {id}"));
+    }
+    let watching = async {
+        let mut updates = backend.searches.watch(id, 0).await?;
+        while let Some(update) = updates.try_next().await? {
+            line.show(&update.summary);
+        }
+        anyhow::Ok(())
+    };
+    let watched = tokio::select! {
+        watched = watching => watched,
+        signal = interruption() => signal,
+    };
+    drop(line);
+    tokio::spawn(async {
+        if interruption().await.is_ok() {
+            std::process::exit(INTERRUPTED);
+        }
+    });
+    backend.close().await;
+    watched?;
+
+    let report = backend.searches.get(id, Selection { top: ending.top, tag: None }).await?;
+    output::report(&report, ending.json)?;
+    if let Some(folder) = ending.folder {
+        export(backend, &report, &folder).await?;
+    }
+    let state = report.summary.state;
+    if state == State::Failed {
+        output::note(format_args!("error: {}", report.summary.message.as_deref().unwrap_or_default()));
+    }
+    if matches!(state, State::Paused | State::Failed) {
+        output::note(format_args!("Continue with: {}", backend.command("resume", id)));
+    }
+    Ok(ExitCode::from(if state == State::Failed { crate::TROUBLE } else { report.results.is_empty().into() }))
+}
+
+pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> Result<()> {
+    let mut export = Export::new(&*backend.searches, report);
+    folder.write(&mut export).await?;
+    export.problems.iter().for_each(|problem| output::note(format_args!("warning: {problem}")));
+    let pictures = report.results.len() - export.problems.len();
+    output::note(format_args!("Wrote {pictures} pictures to {}", folder.path().display()));
+    Ok(())
+}
+
+/// Ctrl-C, or the signal with which service managers stop a process.
+pub async fn interruption() -> Result<()> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    tokio::select! {
+        interrupt = tokio::signal::ctrl_c() => Ok(interrupt?),
+        _ = terminate.recv() => Ok(()),
+    }
+}

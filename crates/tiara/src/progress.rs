@@ -1,0 +1,73 @@
+//! The live line on stderr. Where that is no terminal, it is a plain line now and then.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tiara_core::{State, Summary, unix_millis};
+
+use crate::output::{self, printable, score};
+
+const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
+
+pub struct ProgressLine {
+    bar: ProgressBar,
+    printed: Option<Printed>,
+}
+
+struct Printed {
+    at: Instant,
+    had_score: bool,
+    /// The latest reason for a wait, which is news only once.
+    reason: Option<String>,
+}
+
+impl ProgressLine {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear), printed: None }
+    }
+
+    pub fn show(&mut self, summary: &Summary) {
+        let spent = format!(
+            "calls {}/{}  images {}/{}  best {}",
+            summary.calls,
+            summary.budget.calls,
+            summary.images,
+            summary.budget.images,
+            summary.best.map_or("-".to_owned(), score),
+        );
+        let reason = summary.message.clone().filter(|_| summary.state == State::Waiting);
+        let doing =
+            printable(&reason.clone().or(summary.tag.as_ref().map(|tag| format!("tag {tag}"))).unwrap_or_default());
+        let until = summary.waiting_until;
+        let is_new_reason = reason.is_some() && self.printed.as_ref().is_none_or(|last| last.reason != reason);
+        if !self.bar.is_hidden() {
+            let countdown = move |_: &_, out: &mut dyn std::fmt::Write| _ = out.write_str(&time_left(until));
+            let style =
+                ProgressStyle::with_template("{spinner} {prefix}  {left}{wide_msg}").expect("the template is valid");
+            self.bar.set_style(style.with_key("left", countdown));
+            self.bar.set_prefix(spent);
+            // The advice in a long reason would be cut off at the edge of the screen.
+            if is_new_reason && doing.contains(". ") {
+                self.bar.println(&doing);
+            }
+            self.bar.set_message(doing);
+            self.bar.enable_steady_tick(Duration::from_millis(120));
+        } else if is_new_reason
+            || self
+                .printed
+                .as_ref()
+                .is_none_or(|last| last.at.elapsed() > PLAIN_LINE_EVERY || last.had_score != summary.best.is_some())
+        {
+            output::note(format_args!("{spent}  {}{doing}", time_left(until)));
+        } else {
+            return;
+        }
+        let reason = reason.or(self.printed.take().and_then(|last| last.reason));
+        self.printed = Some(Printed { at: Instant::now(), had_score: summary.best.is_some(), reason });
+    }
+}
+
+fn time_left(until: Option<u64>) -> String {
+    let left = |until: u64| Duration::from_secs(until.saturating_sub(unix_millis()).div_ceil(1000));
+    until.map(|until| format!("{} left, ", humantime::format_duration(left(until)))).unwrap_or_default()
+}

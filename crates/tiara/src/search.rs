@@ -1,0 +1,170 @@
+//! `tiara search`.
+
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+use tiara_core::{Budget, Filter, NewSearch, Picture, PolicyKind, PolicySpec, SearchSpec, Selection, Shape, State};
+
+use crate::backend::{Backend, Place};
+use crate::follow::{Delivery, Ending, Interest, follow};
+use crate::objective_args::{ObjectiveArgs, pictures_in};
+use crate::output;
+use crate::settings::Settings;
+
+const EXAMPLES: &str = "\
+Examples:
+  tiara search --source examples/clipart.zip --class \"sports car\" --out cars
+  tiara search --source commons --like a.jpg b.jpg --license cc0,pdm --top 50
+  tiara search --source flickr --exec \"python3 score.py\" --tags harbour,boat --calls 20 --json";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct SearchArgs {
+    /// openverse, commons, flickr, safebooru, danbooru, inaturalist, a configured name, or a collection's path
+    #[arg(long, default_value = SearchSpec::DEFAULT_SOURCE)]
+    source: String,
+    /// The most requests to the source's API
+    #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT.calls)]
+    calls: u32,
+    /// The most images to score
+    #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT.images)]
+    images: u32,
+    /// Tags to start from, in place of the source's own
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Start the search and return at once
+    #[arg(long, conflicts_with = "out")]
+    detach: bool,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten, next_help_heading = "Objective")]
+    objective: ObjectiveArgs,
+    #[command(flatten, next_help_heading = "Results")]
+    results: ResultArgs,
+    #[command(flatten, next_help_heading = "Results")]
+    delivery: Delivery,
+    #[command(flatten, next_help_heading = "Policy")]
+    policy: PolicyArgs,
+}
+
+#[derive(clap::Args)]
+struct ResultArgs {
+    /// How many results to return
+    #[arg(long, value_name = "N", default_value_t = Shape::default().top)]
+    top: u32,
+    /// Only these licences, such as cc0,pdm [default: any open licence]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', alias = "licence")]
+    license: Vec<String>,
+    /// Pictures that you already have, as files or folders. Copies of them are skipped
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    exclude: Vec<PathBuf>,
+    /// The most results from one creator
+    #[arg(long, value_name = "N")]
+    per_creator: Option<u32>,
+    /// The fewest pixels on a picture's shorter side
+    #[arg(long, value_name = "PIXELS")]
+    min_size: Option<u32>,
+}
+
+#[derive(clap::Args)]
+struct PolicyArgs {
+    /// How to choose tags and images
+    #[arg(long, default_value_t, ignore_case = true, value_parser = policy_parser())]
+    policy: PolicyKind,
+    /// The weight of exploration
+    #[arg(long, allow_negative_numbers = true)]
+    alpha: Option<f64>,
+    /// The ridge penalty
+    #[arg(long, allow_negative_numbers = true)]
+    lambda: Option<f64>,
+    /// The chance of a random tag, for the epsilon-greedy policies
+    #[arg(long, allow_negative_numbers = true)]
+    epsilon: Option<f64>,
+    /// Keep this many steps in flight [default: the policy's own]
+    #[arg(long, value_name = "N")]
+    window: Option<u32>,
+    /// Tag vectors: minilm, a configured name, or a GloVe text file [default: minilm]
+    #[arg(long, value_name = "MODEL|FILE")]
+    embedding: Option<String>,
+    /// Start from what earlier searches under this name learned, and skip what they delivered
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Do not start from the pictures that your other searches have seen
+    #[arg(long)]
+    cold: bool,
+    /// On a collection, one seed gives one result
+    #[arg(long, value_name = "N", default_value_t)]
+    seed: u64,
+}
+
+pub fn policy_parser() -> impl TypedValueParser<Value = PolicyKind> {
+    PossibleValuesParser::new(PolicyKind::VARIANTS).try_map(|name| name.parse::<PolicyKind>())
+}
+
+fn words(list: &[String]) -> impl Iterator<Item = &str> {
+    list.iter().map(|word| word.trim()).filter(|word| !word.is_empty())
+}
+
+impl SearchArgs {
+    fn request(&self) -> Result<NewSearch> {
+        let (objective, examples) = self.objective.resolve()?;
+        let PolicyArgs { policy: kind, alpha, lambda, epsilon, window, cold, seed, .. } = self.policy;
+        let ResultArgs { top, per_creator, min_size, .. } = self.results;
+        let spec = SearchSpec {
+            source: self.source.clone(),
+            objective,
+            budget: Budget { calls: self.calls, images: self.images },
+            policy: PolicySpec { kind, alpha, lambda, epsilon, window },
+            embedding: self.policy.embedding.clone(),
+            tags: words(&self.tags).map(str::to_owned).collect(),
+            filter: Filter { licenses: words(&self.results.license).map(str::to_lowercase).collect() },
+            shape: Shape { top, per_creator, min_size },
+            profile: self.policy.profile.clone(),
+            cold,
+            seed,
+        };
+        let exclude = pictures_in(&self.results.exclude)?.into_iter().map(Picture::File).collect();
+        Ok(NewSearch { spec, examples, exclude, key: None })
+    }
+}
+
+pub async fn run(args: SearchArgs, mut settings: Settings) -> Result<ExitCode> {
+    args.objective.apply(&mut settings.models);
+    let request = args.request()?;
+    let folder = args.delivery.folder()?;
+    let backend = Backend::open(&args.place, &settings).await?;
+    let id = backend.searches.create(request).await?.id;
+    if !args.detach {
+        return follow(&backend, &id, Interest::Owner, Ending { json: args.delivery.json, folder, top: None }).await;
+    }
+    continue_in_background(&backend, &id, &settings).await?;
+    if args.delivery.json {
+        output::print_json(&backend.searches.get(&id, Selection::default()).await?)?;
+    } else {
+        output::print(format_args!("{id}\n"))?;
+        output::note(format_args!("Follow it with: {}", backend.command("watch", &id)));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Hands the search to a `tiara resume` that outlives this process.
+async fn continue_in_background(backend: &Backend, id: &str, settings: &Settings) -> Result<()> {
+    backend.close().await;
+    let mut resume = std::process::Command::new(std::env::current_exe()?);
+    resume.args(["resume", id]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    resume.envs(settings.file.iter().map(|file| ("TIARA_CONFIG", file)));
+    resume.env("TIARA_MODELS__DEVICE", settings.models.device.to_string());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut resume, 0);
+    let mut child = resume.spawn().context("cannot start the search in the background")?;
+    while backend.searches.get(id, Selection::default()).await?.summary.state == State::Paused {
+        let has_failed = child.try_wait()?.is_some_and(|status| status.code() == Some(crate::TROUBLE.into()));
+        anyhow::ensure!(!has_failed, "the search did not start: `{}` shows why", backend.command("resume", id));
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    Ok(())
+}

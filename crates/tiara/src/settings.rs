@@ -1,0 +1,62 @@
+//! Settings: defaults, then a TOML file, then `TIARA_*` variables.
+
+mod layers;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use directories::ProjectDirs;
+use serde::Deserialize;
+use tiara_coordinator::CoordinatorSettings;
+use tiara_core::{Secret, SourceSettings};
+use tiara_models::ModelSettings;
+use tiara_store::{CacheSettings, StoreSettings};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The file that these came from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+    pub home: Option<PathBuf>,
+    /// How a site's staff can reach whoever runs this.
+    pub contact: Option<String>,
+    pub store: StoreSettings,
+    pub cache: CacheSettings,
+    pub sources: BTreeMap<String, SourceSettings>,
+    pub models: ModelSettings,
+    pub embeddings: BTreeMap<String, PathBuf>,
+    pub coordinator: CoordinatorSettings,
+    pub sealing_key: Option<Secret>,
+    /// Which log lines to write, such as `info` or `tiara_store=debug`.
+    pub log: Option<String>,
+}
+
+impl Settings {
+    pub fn load(file: Option<&Path>) -> Result<Self> {
+        let mut settings = Self { file: file.map(Path::to_owned), ..layers::load(file)? };
+        if let Some(contact) = &settings.contact {
+            for site in tiara_oracle::site_names() {
+                settings.sources.entry(site.to_string()).or_default();
+            }
+            for source in settings.sources.values_mut() {
+                source.contact.get_or_insert_with(|| contact.clone());
+            }
+        }
+        Ok(settings)
+    }
+
+    pub fn data_folder(&self) -> Result<PathBuf> {
+        self.folder(ProjectDirs::data_local_dir)
+    }
+
+    pub fn cache_folder(&self) -> Result<PathBuf> {
+        self.folder(ProjectDirs::cache_dir)
+    }
+
+    fn folder(&self, usual: fn(&ProjectDirs) -> &Path) -> Result<PathBuf> {
+        let platform = || ProjectDirs::from("", "", "tiara").map(|folders| usual(&folders).to_owned());
+        self.home.clone().or_else(platform).context("this user has no home folder: set TIARA_HOME")
+    }
+}

@@ -1,0 +1,100 @@
+//! Merges the file and the variables, and reports every mistake at once, each under the name that was typed.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use config::{Config, ConfigError, Environment, File, FileFormat, Source, Value, ValueKind};
+use encoding_rs_io::DecodeReaderBytes;
+use serde::de::DeserializeOwned;
+
+const LARGEST_FILE: u64 = 1 << 20;
+/// Settings that hold a path. In a file, a relative one starts from the file's folder.
+const PATHS: [&str; 7] = ["home", "path", "folder", "config", "cert", "key", "ca"];
+
+struct Setting {
+    key: String,
+    value: Value,
+    /// As the user wrote it.
+    name: String,
+}
+
+pub fn load<T: DeserializeOwned>(file: Option<&Path>) -> Result<T> {
+    let mut settings = file.map(read_file).transpose()?.unwrap_or_default();
+    settings.extend(read_variables::<T>()?);
+    build(&settings).map_err(|whole| {
+        let alone = |setting: &Setting| Some(describe(setting, &build::<T>([setting]).err()?));
+        // A table's required field is missing from each of its settings taken alone.
+        let mut mistakes: Vec<String> =
+            settings.iter().filter_map(alone).filter(|text| !text.contains("missing")).collect();
+        if mistakes.is_empty() {
+            mistakes.push(whole.to_string());
+        }
+        anyhow!("the settings have mistakes:\n  {}", mistakes.join("\n  "))
+    })
+}
+
+fn build<'a, T: DeserializeOwned>(settings: impl IntoIterator<Item = &'a Setting>) -> Result<T, ConfigError> {
+    let mut settings = settings.into_iter();
+    let builder = settings.try_fold(Config::builder(), |all, one| all.set_override(&one.key, one.value.clone()))?;
+    builder.build()?.try_deserialize()
+}
+
+fn describe(setting: &Setting, error: &ConfigError) -> String {
+    let mut text = error.to_string();
+    // A misplaced value may be a key or hold a password.
+    if let ValueKind::String(value) = &setting.value.kind
+        && (value.len() > 12 || setting.key.contains("key") || setting.key.contains("token"))
+    {
+        text = text.replace(&format!("{value:?}"), "this value");
+    }
+    format!("{}: {}", setting.name, text.split(" for key `").next().unwrap_or(&text))
+}
+
+fn read_variables<T: DeserializeOwned>() -> Result<Vec<Setting>> {
+    let variables = Environment::with_prefix("TIARA").prefix_separator("_").separator("__").ignore_empty(true);
+    let mut settings: Vec<Setting> = (variables.collect()?.into_iter())
+        .map(|(key, value)| Setting { name: format!("TIARA_{}", key.replace('.', "__").to_uppercase()), key, value })
+        .collect();
+    // Kubernetes sets TIARA_PORT and the like for any Service named tiara.
+    let is_foreign =
+        |setting: &Setting| build::<T>([setting]).is_err_and(|error| error.to_string().starts_with("unknown field"));
+    settings.retain(|setting| setting.key.contains('.') || !is_foreign(setting));
+    settings.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(settings)
+}
+
+fn read_file(path: &Path) -> Result<Vec<Setting>> {
+    let mut text = String::new();
+    std::fs::File::open(path)
+        .and_then(|file| DecodeReaderBytes::new(file.take(LARGEST_FILE + 1)).read_to_string(&mut text))
+        .with_context(|| format!("cannot read the settings in {}", path.display()))?;
+    anyhow::ensure!(text.len() as u64 <= LARGEST_FILE, "{} is over 1 MiB, too large for settings", path.display());
+    let table = File::from_str(text.trim_start_matches('\u{feff}'), FileFormat::Toml).collect().map_err(|error| {
+        // The parser quotes the line, which may hold a key.
+        let told: Vec<_> = error.to_string().lines().filter(|line| !line.contains('|')).map(str::to_owned).collect();
+        anyhow!("{} is not TOML: {}", path.display(), told.join(": "))
+    })?;
+    let mut settings = Vec::new();
+    flatten("", table.into(), path, &mut settings);
+    settings.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(settings)
+}
+
+fn flatten(key: &str, mut value: Value, file: &Path, settings: &mut Vec<Setting>) {
+    match value.kind {
+        ValueKind::Table(table) => {
+            for (name, value) in table {
+                flatten(format!("{key}.{}", name.to_lowercase()).trim_start_matches('.'), value, file, settings);
+            }
+            return;
+        }
+        ValueKind::String(ref mut path)
+            if key.starts_with("embeddings.") || PATHS.contains(&key.rsplit('.').next().unwrap_or(key)) =>
+        {
+            *path = file.with_file_name("").join(&path).display().to_string();
+        }
+        _ => {}
+    }
+    settings.push(Setting { key: key.to_owned(), value, name: format!("{key} in {}", file.display()) });
+}

@@ -1,0 +1,34 @@
+use crate::harness::{BY_SIZE, Tiara};
+
+#[test]
+fn a_file_as_windows_saves_it_names_a_collection_relative_to_itself() {
+    let tiara = Tiara::with_pictures(8);
+    let text = "\u{feff}[Sources.Mine]\r\nPath = '../pictures'\r\n";
+    tiara.write("etc/utf8.toml", text);
+    tiara.write("etc/utf16.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    for file in ["etc/utf8.toml", "etc/utf16.toml"] {
+        assert_eq!(tiara.json(&["search", "--config", file, "--source", "mine", "--exec", BY_SIZE])["images"], 8);
+    }
+}
+
+#[test]
+fn variables_override_the_file() {
+    let mut tiara = Tiara::new();
+    tiara.write("tiara.toml", "[cache]\nsize = '3 MiB'");
+    assert!(tiara.run(&["cache", "--config", "tiara.toml"]).succeeded().stderr.contains("3.0 MiB"));
+    tiara.set("TIARA_CACHE__SIZE", "5MiB").set("TIARA_SERVICE_HOST", "set by Kubernetes");
+    assert!(tiara.run(&["cache", "--config", "tiara.toml"]).succeeded().stderr.contains("5.0 MiB"));
+}
+
+#[test]
+fn all_mistakes_are_reported_together_and_no_secret_with_them() {
+    let mut tiara = Tiara::new();
+    tiara.write("tiara.toml", "[cache]\nsise = 1");
+    tiara.set("TIARA_SOURCES__FLICKR__QUOTA", "lots").set("TIARA_SOURCES__FLICKR__APIKEY", "CANARY");
+    tiara.set("TIARA_STORE", "redis://:CANARY@localhost");
+    let names = ["cache.sise", "TIARA_SOURCES__FLICKR__QUOTA", "3400/1h", "FLICKR__APIKEY", "api_key", "TIARA_STORE:"];
+    assert!(!tiara.run(&["list", "--config", "tiara.toml"]).refused(&names).stderr.contains("CANARY"));
+
+    tiara.write("tiara.toml", "[sources.flickr]\napi_key = CANARY");
+    assert!(!tiara.run(&["list", "--config", "tiara.toml"]).refused(&["line 2"]).stderr.contains("CANARY"));
+}

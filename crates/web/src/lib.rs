@@ -1,0 +1,7 @@
+//! Tiara's web page, report and exported files.
+
+mod export;
+mod folder;
+
+pub use export::Export;
+pub use folder::{FolderError, OutFolder};
