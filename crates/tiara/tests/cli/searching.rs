@@ -107,9 +107,9 @@ fn copies_fold_and_the_users_rules_shape_the_results() {
 #[test]
 fn a_profile_skips_what_it_delivered_and_merges_searches_that_ran_at_once() {
     let tiara = Tiara::with_pictures(400);
-    let search = |seed| by_size(&["--images", "30", "--top", "5", "--profile", "mine", "--json", "--seed", seed]);
-    let together = [tiara.spawn(&search("1")), tiara.spawn(&search("2"))].map(|run| run.wait().succeeded().json());
-    let later = tiara.run(&search("3")).succeeded().json();
+    let search = |tags| by_size(&["--images", "30", "--top", "5", "--profile", "mine", "--json", "--tags", tags]);
+    let together = [tiara.spawn(&search("car")), tiara.spawn(&search("cake"))].map(|run| run.wait().succeeded().json());
+    let later = tiara.run(&search("bird")).succeeded().json();
     assert!(later["reused"].as_u64().unwrap() > 30, "{later}");
     assert_eq!(with_tag(&later, BEST_TAG), 5);
     for earlier in &together {
