@@ -2,14 +2,17 @@
 
 mod images;
 mod pages;
+mod patience;
 mod permits;
 mod requests;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use images::{Examined, Examiner, remote_url};
+use bytes::Bytes;
+pub use images::{Examined, Examiner, host_of, remote_url};
 pub use pages::Fetched;
+pub use patience::Patience;
 pub use permits::Gates;
 use tiara_core::{Failure, Filter, Source, SourceInfo, unix_millis};
 use tiara_store::{Shelf, StoreError};
@@ -27,6 +30,13 @@ pub struct Gateway {
     pub source: Source,
     pub filter: Filter,
     pub info: SourceInfo,
+}
+
+impl Gateway {
+    /// What may not be kept is not looked for either.
+    async fn cached(&self, shelf: Shelf, key: &str) -> Option<Bytes> {
+        if self.info.keep_for.is_zero() { None } else { self.services.parts.cache.get(shelf, key).await }
+    }
 }
 
 /// Why a step is held up.

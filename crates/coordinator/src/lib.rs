@@ -22,6 +22,6 @@ mod trace;
 
 pub use coordinator::{Coordinator, Role};
 pub use services::{CoordinatorSettings, Parts, open_embedder};
-pub use session::Session;
+pub use session::{Probe, Session};
 pub use tenants::Tenants;
 pub use trace::{current_traceparent, follow_traceparent};

@@ -10,6 +10,7 @@ mod steps;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tiara_bandit::Done;
 use tiara_core::{Command, Scorer, State};
 use tiara_store::{Lease, Release};
 use tokio::sync::{Notify, watch};
@@ -27,6 +28,7 @@ use crate::event::{Event, decode};
 use crate::gateway::Wait;
 use crate::metrics::{METRICS, label};
 use crate::prior;
+use crate::progress::Progress;
 use crate::services::{Services, patiently};
 use crate::stop::{Halt, Stop};
 use crate::trace::follow_traceparent;
@@ -233,6 +235,11 @@ impl Runner {
             } else {
                 steps.wait(&self.journal.progress)
             };
+            let Progress { images, budget, .. } = self.journal.progress;
+            // A page that waits for tomorrow's quota is of no use to a search that has all its images.
+            if images >= budget.images && wait.as_ref().is_some_and(|wait| wait.until.is_some()) {
+                return Err(Halt::Stop(Stop::done(Done::Images, budget, images)));
+            }
             self.journal.flush(wait).await?;
             steps.launch(&self.journal.progress);
             tokio::select! {

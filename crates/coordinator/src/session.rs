@@ -2,6 +2,7 @@
 
 mod checks;
 mod creating;
+mod probing;
 mod watching;
 
 use std::sync::Arc;
@@ -11,16 +12,17 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use tiara_core::{
-    Account, ApiError, ApiResult, Command, Filter, ImageSize, LOCAL_TENANT, Listing, NewSearch, Page, Report, Scorer,
-    Searches, Selection, SourceOffer, State, Summary, Tag, Tenant, Update,
+    Account, ApiError, ApiResult, Command, Filter, ImageSize, LOCAL_TENANT, Listing, NewSearch, Report, Scorer,
+    Searches, Selection, SourceOffer, State, Summary, Tenant, Update,
 };
 use tiara_store::{Admission, Record};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+pub use self::probing::Probe;
 use crate::coordinator::{Coordinator, LEASE_TTL, Role};
 use crate::event::{Status, decode, encode};
-use crate::gateway::{Gateway, Listener};
+use crate::gateway::{Gateway, Patience};
 use crate::readers::Reading;
 use crate::services::Services;
 
@@ -28,7 +30,7 @@ const MOST_LISTED: u32 = 1000;
 /// Long enough for a dead owner's lease to lapse.
 const COMMAND_PATIENCE: Duration = LEASE_TTL.saturating_add(Duration::from_secs(2));
 /// How long a picture for a person to look at may wait for its host's quota.
-const IMAGE_PATIENCE: Duration = Duration::from_secs(90);
+const IMAGE_PATIENCE: Duration = Duration::from_secs(70);
 
 #[derive(Clone)]
 pub struct Session {
@@ -96,19 +98,6 @@ impl Session {
         }
         let lease = store.claim(id, &self.coordinator.name, true).await?.ok_or_else(|| missing(id))?;
         Ok(self.coordinator.run(lease, Some(scorer)))
-    }
-
-    /// Lists one starting tag and fetches one picture, within the quota, to see that a source works.
-    pub async fn probe(&self, source: &str, listener: Listener<'_>) -> ApiResult<(Tag, Page, Option<Bytes>)> {
-        let gateway = self.gateway(source, Filter::default()).await?;
-        let no_tags = || ApiError::Precondition("the source has no tags to start from".to_owned());
-        let tag = gateway.info.starting_tags.first().ok_or_else(no_tags)?.clone();
-        let page = gateway.page(&tag, None, None, listener).await.page?;
-        let image = match page.items.first() {
-            Some(item) => Some(gateway.image(&item.url).await?),
-            None => None,
-        };
-        Ok((tag, page, image))
     }
 }
 
@@ -189,8 +178,8 @@ impl Searches for Session {
         };
         let url = item.large_url.as_ref().filter(|_| size == ImageSize::Large).unwrap_or(&item.url);
         let gateway = self.gateway(&start.spec.source, start.spec.filter.clone()).await?;
-        let late = |_| ApiError::Unavailable("the image's host is not taking requests now: try again later".to_owned());
-        Ok(tokio::time::timeout(IMAGE_PATIENCE, gateway.image(url)).await.map_err(late)??)
+        let patience = Patience::new(IMAGE_PATIENCE);
+        patience.bear(gateway.image(url, &patience.listener())).await
     }
 
     async fn sources(&self) -> ApiResult<Vec<SourceOffer>> {

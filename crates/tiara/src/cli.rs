@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::{cache, manage, score, search};
+use crate::{cache, doctor, manage, score, search};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,6 +48,8 @@ pub enum Command {
     Score(Box<score::ScoreArgs>),
     /// Show or clear the cached pages, images, features and tag vectors
     Cache(cache::CacheArgs),
+    /// Check a source and its key, the store, the cache and a model
+    Doctor(doctor::DoctorArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tiara completions bash)")]
     Completions { shell: clap_complete::Shell },

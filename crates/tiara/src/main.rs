@@ -3,6 +3,7 @@
 mod backend;
 mod cache;
 mod cli;
+mod doctor;
 mod follow;
 mod manage;
 mod objective_args;
@@ -63,6 +64,7 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Export(args) => manage::export(args, settings).await,
         Command::Score(args) => score::run(*args, settings.models).await,
         Command::Cache(args) => cache::run(args, settings).await,
+        Command::Doctor(args) => doctor::run(args, settings).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tiara", &mut script);

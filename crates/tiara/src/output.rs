@@ -80,6 +80,9 @@ fn footer(report: &Report) -> Vec<String> {
         summary.id, summary.state, summary.calls, summary.images
     )];
     lines.extend(lists.map(|(title, list): (_, Vec<String>)| format!("{title}: {}", list.join(", "))));
+    if summary.failures.contains_key(&Cause::BlockedAddress) {
+        lines.push("To fetch from a private address, name its host in the source's allow_hosts setting.".to_owned());
+    }
     lines.extend(report.notices.iter().cloned());
     lines
 }

@@ -47,6 +47,11 @@ pub fn remote_url(url: &str) -> Option<Url> {
     Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
+/// With its port, if that is not the usual one.
+pub fn host_of(url: &Url) -> &str {
+    &url[url::Position::BeforeHost..url::Position::AfterPort]
+}
+
 impl Gateway {
     pub async fn examine(&self, url: &str, examiner: &Examiner, listener: Listener<'_>) -> Result<Examined, Miss> {
         let download = self.download(url, listener).await?;
@@ -58,8 +63,8 @@ impl Gateway {
     }
 
     /// An image's file, checked by decoding it if it is new.
-    pub async fn image(&self, url: &str) -> Result<Bytes, Miss> {
-        let download = self.download(url, &|_| {}).await?;
+    pub async fn image(&self, url: &str, listener: Listener<'_>) -> Result<Bytes, Miss> {
+        let download = self.download(url, listener).await?;
         let (bytes, is_known) = (download.bytes.clone(), download.from_cache);
         let check = move || if is_known { Ok(()) } else { tiara_scorer::thumbnail(&bytes, 16).map(drop) };
         let checked = crate::services::off_thread(check).await;
@@ -102,7 +107,7 @@ impl Gateway {
                 charge: None,
                 memory: USUAL_IMAGE,
                 listener,
-                cached: &|| self.services.parts.cache.get(Shelf::Images, key).boxed(),
+                cached: &|| self.cached(Shelf::Images, key).boxed(),
                 send: &|| oracle.fetch(&self.source, target.as_str()),
             };
             let (bytes, mut memory, from_cache) = match self.request(&request, &mut 0).await? {
@@ -131,7 +136,7 @@ impl Gateway {
     }
 
     fn host_gate(&self, url: &Url) -> Gate {
-        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
+        let host = host_of(url);
         let (name, title) = (format!("host:{host}"), format!("the image host {host}"));
         let advice = self.info.api.as_ref().and_then(|api| api.quota_advice.clone());
         Gate { name, title, kind: "images", limits: self.info.image_limits.clone(), advice }

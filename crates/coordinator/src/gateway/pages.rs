@@ -39,7 +39,7 @@ impl Gateway {
             charge,
             memory: 0,
             listener,
-            cached: &|| async move { decode(&cache.get(Shelf::Pages, key).await?).ok() }.boxed(),
+            cached: &|| async move { decode(&self.cached(Shelf::Pages, key).await?).ok() }.boxed(),
             send: &|| {
                 METRICS.calls.add(1, &[label("source", self.metric_name())]);
                 list()

@@ -18,7 +18,10 @@ use crate::services::patiently;
 const RETRIES: usize = 2;
 /// How often a request is queued again after being told to slow down.
 const THROTTLED_RETRIES: usize = 6;
-const FIRST_PAUSE: Duration = Duration::from_secs(5);
+/// It doubles each time, so that a `Retry-After` that is too short cannot use up the tries within seconds.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// A host that does not say how long to wait is given this many times as long.
+const UNSTATED_PAUSE: u32 = 5;
 const REFUSALS_IN_A_ROW: u32 = 8;
 const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
 /// Signing in takes one; more would be a loop.
@@ -62,8 +65,13 @@ impl Gateway {
         let mut retries = backoff(Duration::from_millis(200), RETRIES).with_jitter().build();
         let mut pauses = backoff(FIRST_PAUSE, THROTTLED_RETRIES).without_max_delay().build();
         let mut preliminaries = 0..PRELIMINARIES;
+        let mut setback = None;
         loop {
-            let (admitted, memory) = self.admit(request).await?;
+            let (admitted, memory) = self.admit(request).await.map_err(|miss| match (miss, setback.take()) {
+                // What used up the last calls must not pass for a budget well spent.
+                (Miss::OutOfCalls, Some(failure)) => Miss::Failed(failure),
+                (miss, _) => miss,
+            })?;
             (request.listener)(None);
             let permit = match admitted {
                 Admitted::Cached(value) => return Ok(Reply::Cached(value, memory)),
@@ -79,11 +87,15 @@ impl Gateway {
             match error {
                 OracleError::Moved(url) => return Ok(Reply::Moved(url)),
                 OracleError::Failed(failure) => return Err(Miss::Failed(failure)),
-                OracleError::Transient(failure) => sleep(retries.next().ok_or(Miss::Failed(failure))?).await,
+                OracleError::Transient(failure) => {
+                    setback = Some(failure.clone());
+                    sleep(retries.next().ok_or(Miss::Failed(failure))?).await;
+                }
                 OracleError::Again if preliminaries.next().is_none() => {
                     return Err(Miss::Failed(Failure::new(Cause::Refused, "signing in did not succeed")));
                 }
-                OracleError::Again | OracleError::Throttled { .. } => {}
+                OracleError::Again => {}
+                throttled @ OracleError::Throttled { .. } => setback = Some(Failure::new(Cause::Refused, throttled)),
                 OracleError::Unavailable(_) => {
                     // Asking costs no request, so the budget is safe until a worker is back.
                     let ask = || self.services.parts.oracle.describe(&self.source, &self.filter);
@@ -114,7 +126,7 @@ impl Gateway {
                 if backoff.is_none() {
                     answer = Err(OracleError::Failed(Failure::new(Cause::Refused, "the host kept asking us to wait")));
                 }
-                retry_after.or(backoff)
+                retry_after.or(backoff.map(|backoff| backoff * UNSTATED_PAUSE)).max(backoff)
             }
             Err(OracleError::Failed(Failure { cause: Cause::Refused | Cause::NotAnImage, .. })) => {
                 (refusals.fetch_add(1, Ordering::Relaxed) + 1)
@@ -144,6 +156,8 @@ impl Gateway {
         let line = self.services.gates.line(gate, &self.tenant);
         let _counted = self.services.gates.count_waiter();
         let (mut front, mut looked) = (None, None::<Instant>);
+        // One name throughout, so that a permit that came too late is renewed and not charged again.
+        let permit = format!("{:x}", rand::random::<u64>());
         loop {
             let weight = self.services.tenants.weight(&self.tenant).await;
             let memory = match request.memory {
@@ -161,7 +175,7 @@ impl Gateway {
                 front = Some(line.reach_front(request.listener).await);
                 continue;
             }
-            let ask = self.ask(request, weight);
+            let ask = self.ask(request, &permit, weight);
             let announce = |wait: Option<Wait>| {
                 line.announce(wait.clone());
                 (request.listener)(wait);
@@ -195,7 +209,7 @@ impl Gateway {
         }
     }
 
-    fn ask<T>(&self, request: &Request<'_, T>, weight: u32) -> Ask {
+    fn ask<T>(&self, request: &Request<'_, T>, permit: &str, weight: u32) -> Ask {
         let charge = |(lease, budget): (&Lease, &AtomicU32)| Charge {
             lease: lease.clone(),
             max_calls: budget.load(Ordering::Relaxed),
@@ -205,7 +219,7 @@ impl Gateway {
             limits: request.gate.limits.clone(),
             tenant: self.tenant.clone(),
             weight,
-            permit: format!("{:x}", rand::random::<u64>()),
+            permit: permit.to_owned(),
             charge: request.charge.map(charge),
             lock: Some(self.lock(request.key)),
         }

@@ -8,7 +8,7 @@ use super::feedback::Feedback;
 use super::journal::Journal;
 use super::steps::Outcome;
 use crate::event::Event;
-use crate::gateway::{Examined, Fetched, Miss, remote_url};
+use crate::gateway::{Examined, Fetched, Miss, host_of, remote_url};
 use crate::metrics::{METRICS, label};
 use crate::progress::Progress;
 use crate::stop::Halt;
@@ -31,12 +31,21 @@ pub struct Outcomes {
 impl Outcomes {
     pub fn accept(&mut self, outcome: Outcome, journal: &mut Journal, feedback: &mut Feedback) -> Result<(), Halt> {
         match outcome {
-            Outcome::Stalled(step) => journal.record(Event::SetAside { step }),
+            Outcome::Stalled(step) if has_other_work(&journal.progress, step) => {
+                journal.record(Event::SetAside { step });
+            }
+            Outcome::Stalled(_) => {}
             Outcome::Listed(step, Fetched { page: Ok(page), calls }) => self.listed(step, page, calls, journal),
             Outcome::Listed(step, Fetched { page: Err(Miss::Failed(failure)), calls }) => {
                 charge_collection(journal, calls);
                 count(failure.cause);
                 journal.record(Event::ListFailed { step, failure: failure.clone(), calls });
+                let progress = &journal.progress;
+                if progress.items.is_empty() && progress.calls >= progress.budget.calls {
+                    return Err(Halt::error(format!(
+                        "the calls are spent and nothing was listed; the last failed with {failure}. Resume with more --calls"
+                    )));
+                }
                 return give_up_after(&mut self.failed_pages, FAILED_PAGES, "pages", &failure);
             }
             Outcome::Listed(step, Fetched { page: Err(Miss::OutOfCalls), .. })
@@ -100,6 +109,13 @@ impl Outcomes {
         self.indexed = progress.found.len();
         self.originals.get(digest).cloned()
     }
+}
+
+/// Going on without an image helps only if some are at another host. Otherwise the next ones would be chosen blind.
+fn has_other_work(progress: &Progress, step: u32) -> bool {
+    let host = |item: &Item| remote_url(&item.url).map(|url| host_of(&url).to_owned());
+    let Some(held_up) = progress.item_of(step).map(|item| host(item)) else { return true };
+    progress.items.values().any(|item| host(item) != held_up)
 }
 
 fn copied(journal: &mut Journal, step: u32, original: ItemId) {

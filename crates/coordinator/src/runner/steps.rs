@@ -16,7 +16,7 @@ use crate::progress::Progress;
 use crate::stop::Halt;
 
 pub enum Outcome {
-    /// The step's page has to wait for quota.
+    /// The step has to wait for a quota or a paused host.
     Stalled(u32),
     Listed(u32, Fetched),
     Examined(u32, Result<Examined, Miss>),
@@ -104,7 +104,7 @@ impl Steps {
     fn note_wait(&mut self, step: u32, wait: Option<Wait>) -> Option<Outcome> {
         let flight = self.flights.get_mut(&step)?;
         let is_for_quota = |wait: &Option<Wait>| wait.as_ref().is_some_and(|wait| wait.until.is_some());
-        let stalls = flight.is_page && is_for_quota(&wait) && !is_for_quota(&flight.wait);
+        let stalls = is_for_quota(&wait) && !is_for_quota(&flight.wait);
         flight.wait = wait;
         stalls.then_some(Outcome::Stalled(step))
     }

@@ -1,0 +1,48 @@
+//! For a request that a person is waiting on, and that no search's progress line explains.
+
+use std::time::Duration;
+
+use tiara_core::{ApiError, ApiResult, unix_millis};
+use tokio::sync::watch;
+
+use super::{Miss, Wait};
+
+/// Enough for a request to time out on each of its tries.
+const DEADLINE: Duration = Duration::from_secs(90);
+
+pub struct Patience {
+    longest_wait: Duration,
+    wait: watch::Sender<Option<Wait>>,
+}
+
+impl Patience {
+    pub fn new(longest_wait: Duration) -> Self {
+        Self { longest_wait, wait: watch::Sender::default() }
+    }
+
+    pub fn listener(&self) -> impl Fn(Option<Wait>) + Sync {
+        |wait| drop(self.wait.send_replace(wait))
+    }
+
+    /// Gives up, with the reason, as soon as the listener hears of a wait that is too long.
+    pub async fn bear<T>(&self, work: impl Future<Output = Result<T, Miss>>) -> ApiResult<T> {
+        let mut waits = self.wait.subscribe();
+        let is_too_long = |wait: &Option<Wait>| wait.as_ref().and_then(time_left) > Some(self.longest_wait);
+        let too_long = async { drop(waits.wait_for(is_too_long).await) };
+        tokio::select! {
+            done = work => Ok(done?),
+            _ = tokio::time::timeout(DEADLINE, too_long) => Err(ApiError::Unavailable(self.excuse())),
+        }
+    }
+
+    fn excuse(&self) -> String {
+        let Some(wait) = self.wait.borrow().clone() else { return "the source did not answer in time".to_owned() };
+        let when =
+            time_left(&wait).map_or("later".to_owned(), |left| format!("in {}", humantime::format_duration(left)));
+        format!("try again {when}: {}", wait.reason)
+    }
+}
+
+fn time_left(wait: &Wait) -> Option<Duration> {
+    Some(Duration::from_secs(wait.until?.saturating_sub(unix_millis()).div_ceil(1000)))
+}
