@@ -91,6 +91,15 @@ impl Tiara {
         Running(Some(self.command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 
+    /// Returns once the process has written `words` to stderr, with all that it has written there.
+    pub fn spawn_until(&self, args: &[&str], words: &str) -> (Running, String) {
+        let notes = tempfile::NamedTempFile::new().unwrap();
+        let child = self.command(args).stdout(Stdio::piped()).stderr(notes.reopen().unwrap()).spawn().unwrap();
+        let (running, said) = (Running(Some(child)), || fs::read_to_string(&notes).unwrap());
+        eventually(&format!("it says {words:?}"), || said().contains(words) && said().ends_with('\n'));
+        (running, said())
+    }
+
     pub fn run(&self, args: &[&str]) -> Ran {
         self.spawn(args).wait()
     }

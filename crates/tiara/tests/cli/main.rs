@@ -4,3 +4,4 @@ mod harness;
 mod resuming;
 mod searching;
 mod settings;
+mod sites;

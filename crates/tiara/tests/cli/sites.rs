@@ -1,0 +1,92 @@
+//! Searches of stand-in sites, judged by the stand-ins' own logs.
+
+mod caching;
+mod doctor;
+mod failures;
+mod findings;
+mod keys;
+mod pictures;
+mod quotas;
+mod replies;
+
+use serde_json::{Value, json};
+use tiara_testkit::{Kind, Protocol, StandIn, synthetic};
+
+use crate::harness::{BY_SIZE, Tiara};
+
+/// Takes one step at a time, and asks for no tag but `bird`.
+const ONLY_BIRDS: [&str; 4] = ["--tags", "bird", "--policy", "ucb"];
+
+/// A stand-in with the limits lifted, and a Tiara that points at it.
+struct Scene {
+    tiara: Tiara,
+    site: StandIn,
+    name: String,
+}
+
+impl Scene {
+    fn new(protocol: Protocol, count: usize) -> Self {
+        Self::of(protocol, (0..count).map(synthetic::item))
+    }
+
+    fn of_birds(protocol: Protocol, count: usize) -> Self {
+        Self::of(protocol, (0..count).map(|n| tagged(n, &["bird"])))
+    }
+
+    fn of(protocol: Protocol, items: impl IntoIterator<Item = Value>) -> Self {
+        let mut tiara = Tiara::new();
+        synthetic::collection_of(&tiara.path("pictures"), items);
+        let site = StandIn::start(protocol, tiara.path("pictures"));
+        tiara.set_all(site.env());
+        Self { tiara, site, name: protocol.to_string() }
+    }
+
+    /// One of the source's own settings.
+    fn with(mut self, setting: &str, value: impl ToString) -> Self {
+        self.tiara.set(&self.site.source().variable(setting), value);
+        self
+    }
+
+    fn search<'a>(&'a self, flags: &[&'a str]) -> Vec<&'a str> {
+        [&["search", "--source", &self.name, "--exec", BY_SIZE], flags].concat()
+    }
+
+    fn search_birds<'a>(&'a self, flags: &[&'a str]) -> Vec<&'a str> {
+        self.search(&[&ONLY_BIRDS, flags].concat())
+    }
+
+    fn report(&self, flags: &[&str]) -> Value {
+        self.tiara.json(&self.search(flags))
+    }
+
+    fn birds(&self, flags: &[&str]) -> Value {
+        self.tiara.json(&self.search_birds(flags))
+    }
+
+    fn calls(&self) -> usize {
+        self.site.requests(Kind::Api).len()
+    }
+
+    fn downloads(&self) -> usize {
+        self.site.requests(Kind::Image).len()
+    }
+
+    fn tags_asked(&self) -> Vec<String> {
+        self.site.log().into_iter().filter_map(|request| request.tag).collect()
+    }
+}
+
+fn tagged(n: usize, tags: &[&str]) -> Value {
+    json!({ "id": format!("item-{n}"), "tags": tags })
+}
+
+fn results(report: &Value) -> &[Value] {
+    report["results"].as_array().unwrap()
+}
+
+#[track_caller]
+fn assert_says(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in: {text}");
+    }
+}

@@ -1,0 +1,123 @@
+//! What a search of each site delivers.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tiara_testkit::synthetic::{self, BEST_BYTES};
+use tiara_testkit::{Fault, Kind, Protocol, StandIn};
+
+use super::{Scene, assert_says, results, tagged};
+use crate::harness::{BY_SIZE, Tiara, repository, result_ids};
+
+#[test]
+fn every_site_gives_its_best_pictures_with_credits_within_the_calls() {
+    for protocol in Protocol::ALL {
+        let scene = Scene::new(protocol, 240).with("page_size", 20);
+        let report = scene.report(&["--tags", "water,street,sky", "--calls", "8", "--images", "60", "--top", "5"]);
+        assert!(scene.calls() <= 8, "{protocol}");
+        assert_eq!((&report["calls"], &report["images"]), (&json!(scene.calls()), &json!(60)), "{protocol}");
+        assert_eq!(scene.downloads(), 60, "{protocol}");
+        for result in results(&report) {
+            assert!(result["score"].as_f64().unwrap() > BEST_BYTES as f64, "{protocol}: {result}");
+            assert_says(result["credit"].as_str().unwrap(), &[result["page_url"].as_str().unwrap()]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_site_finds_in_real_photos_what_the_local_collection_does() {
+    const CLASSES: [&str; 3] = ["zebra", "airliner", "pizza"];
+    // One home, so that each photo goes through the model once.
+    let (mut tiara, photos) = (Tiara::new(), repository("../shared/photos"));
+    let search = |tiara: &Tiara, source: &str, class| {
+        let flags = ["--calls", "12", "--images", "80", "--top", "10", "--cold"];
+        tiara.json(&[&["search", "--source", source, "--class", class], &flags[..]].concat())
+    };
+    let mean_score =
+        |report: &Value| results(report).iter().map(|hit| hit["score"].as_f64().unwrap()).sum::<f64>() / 10.;
+    let local: f64 = CLASSES.iter().map(|class| mean_score(&search(&tiara, photos.to_str().unwrap(), class))).sum();
+    for protocol in Protocol::ALL {
+        let site = StandIn::start(protocol, &photos);
+        tiara.set_all(site.env());
+        let mut found = 0.;
+        for class in CLASSES {
+            let before = site.requests(Kind::Api).len();
+            let report = search(&tiara, &protocol.to_string(), class);
+            let calls = site.requests(Kind::Api).len() - before;
+            assert!(calls <= 12 && report["calls"] == calls, "{protocol} made {calls} calls");
+            found += mean_score(&report);
+        }
+        println!("{protocol}: {:.3} of the local collection's scores", found / local);
+        assert!(found > 0.9 * local, "{protocol} reached {found}, and the collection {local}");
+    }
+}
+
+#[test]
+fn with_no_source_it_is_openverse_and_its_notice_is_shown() {
+    let scene = Scene::new(Protocol::Openverse, 40);
+    let ran = scene.tiara.run(&["search", "--exec", BY_SIZE, "--images", "5"]).succeeded();
+    assert_says(&ran.stdout, &["not endorsed or certified by Openverse"]);
+    assert_eq!(scene.downloads(), 5);
+}
+
+#[test]
+fn the_results_say_when_a_site_has_no_licences_or_no_ratings() {
+    for (protocol, words) in [(Protocol::Danbooru, "gives no licences"), (Protocol::Commons, "no safety ratings")] {
+        let scene = Scene::of_birds(protocol, 2);
+        assert_says(&scene.tiara.run(&scene.search_birds(&[])).succeeded().stdout, &[words]);
+    }
+}
+
+#[test]
+fn closed_and_unsafe_pictures_are_never_fetched_although_the_site_ignores_the_filter() {
+    let items =
+        [("cc0", "bird"), ("pdm", "bird"), ("by-4.0", "bird"), ("all rights reserved", "bird"), ("cc0", "nsfw")];
+    let items =
+        items.iter().enumerate().map(|(n, (license, tag))| json!({"id": n, "tags": ["bird", tag], "license": license}));
+    let scene = Scene::of(Protocol::Flickr, items);
+    scene.site.ignore_filters();
+    let narrow = scene.birds(&["--license", "CC0,pdm"]);
+    assert_eq!((result_ids(&narrow), scene.downloads()), (vec!["2", "1"], 2));
+    assert_eq!(narrow["skipped"], json!({ "license": 2, "unsafe": 1 }));
+    assert_eq!(result_ids(&scene.birds(&[])), ["3", "2", "1"]);
+}
+
+#[test]
+fn out_fetches_a_larger_size_for_the_winners_only_and_falls_back_to_the_scored_one() {
+    let (scene, large) = (Scene::of_birds(Protocol::Flickr, 8), synthetic::picture(99, 400));
+    let served = large.clone();
+    scene.site.inject(move |request| match request.picture.filter(|_| request.path.ends_with("1024.jpg"))? {
+        8 => Some(Fault::reply(200, served.clone())),
+        _ => Some(Fault::status(404)),
+    });
+    scene.birds(&["--top", "2", "--out", "best"]);
+    let read = |name| fs::read(scene.tiara.path(name)).unwrap();
+    assert_eq!((read("best/01-8.png"), read("best/02-7.png")), (large, read("pictures/images/6.png")));
+    assert_eq!(scene.downloads(), 8 + 2);
+    assert_says(&String::from_utf8(read("best/CREDITS.md")).unwrap(), &["CC BY 4.0", "not endorsed"]);
+}
+
+#[test]
+fn a_glued_tag_leads_to_the_best_pictures() {
+    let tags = |n| match n {
+        0 => &["lake", "black swan"][..],
+        1..6 => &["lake"],
+        _ => &["black swan"],
+    };
+    let scene = Scene::of(Protocol::Flickr, (0..12).map(|n| tagged(n, tags(n))));
+    assert_eq!(result_ids(&scene.report(&["--tags", "lake", "--calls", "4"]))[0], "12");
+    assert!(scene.tags_asked().contains(&"blackswan".to_owned()));
+}
+
+#[test]
+fn a_small_or_empty_site_ends_the_search_with_the_reason_and_what_is_unspent() {
+    let scene = Scene::of_birds(Protocol::Safebooru, 27);
+    let report = scene.report(&["--tags", "bird"]);
+    assert_eq!((&report["stop_reason"], &report["images"]), (&json!("exhausted"), &json!(27)));
+    assert_says(report["message"].as_str().unwrap(), &["473"]);
+
+    let empty = Scene::of(Protocol::Safebooru, [tagged(0, &["xyzzy"])]);
+    assert_says(&empty.tiara.run(&empty.search(&["--calls", "6"])).exited(1).stdout, &["no starting tag matched"]);
+    assert!(empty.calls() <= 6);
+}
