@@ -2,6 +2,7 @@
 //!
 //! A [`Coordinator`] is the same on a laptop and in a fleet; only the [`Parts`] behind its seams differ.
 
+mod access;
 mod batcher;
 mod coordinator;
 mod credentials;
@@ -20,6 +21,7 @@ mod stop;
 mod tenants;
 mod trace;
 
+pub use access::{Access, Caller};
 pub use coordinator::{Coordinator, Role};
 pub use services::{CoordinatorSettings, Parts, open_embedder};
 pub use session::{Probe, Session};

@@ -43,6 +43,10 @@ impl Session {
         Self { coordinator, tenant }
     }
 
+    pub fn tenant(&self) -> &Tenant {
+        &self.tenant
+    }
+
     fn services(&self) -> &Arc<Services> {
         &self.coordinator.services
     }

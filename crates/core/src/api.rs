@@ -66,6 +66,19 @@ pub enum ApiError {
     Internal(String),
 }
 
+impl ApiError {
+    const SLOW_DOWN: &str = "requests a second: slow down";
+
+    pub fn too_fast(rate: u32) -> Self {
+        Self::Exhausted(format!("this tenant may make {rate} {}", Self::SLOW_DOWN))
+    }
+
+    /// Unlike the limit on searches at once, this one passes in a moment.
+    pub fn is_too_fast(&self) -> bool {
+        matches!(self, Self::Exhausted(message) if message.ends_with(Self::SLOW_DOWN))
+    }
+}
+
 impl From<crate::ScorerError> for ApiError {
     fn from(error: crate::ScorerError) -> Self {
         match error {

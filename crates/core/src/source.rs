@@ -22,6 +22,13 @@ impl Secret {
     }
 }
 
+/// By hashes, which are compared in constant time.
+impl PartialEq for Secret {
+    fn eq(&self, other: &Self) -> bool {
+        blake3::hash(self.expose().as_bytes()) == blake3::hash(other.expose().as_bytes())
+    }
+}
+
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("[secret]")

@@ -2,39 +2,84 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use tiara_coordinator::{Coordinator, Parts, Role};
-use tiara_core::{Oracle, Scorer, Searches};
+use anyhow::{Context, Result};
+use tiara_coordinator::{Coordinator, Parts, Role, Session};
+use tiara_core::{Oracle, Scorer, Searches, Secret};
 use tiara_oracle::LocalOracle;
+use tiara_rpc::Client;
 use tiara_scorer::LocalScorer;
 use tiara_store::{Cache, open_cache, open_store};
 
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
-pub struct Place {}
+pub struct Place {
+    /// A Tiara server, with your token in TIARA_TOKEN [default: this machine]
+    #[arg(long, env = "TIARA_SERVER", hide_env_values = true, value_name = "URL", global = true)]
+    server: Option<String>,
+}
 
-pub struct Backend {
-    pub searches: Arc<dyn Searches>,
-    coordinator: Option<Arc<Coordinator>>,
+impl Place {
+    fn address<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
+        self.server.as_ref().or(settings.server.as_ref()).map(String::as_str).filter(|address| !address.is_empty())
+    }
+
+    pub fn as_tenant(&self, settings: &Settings) -> Result<Client> {
+        self.client(
+            settings,
+            settings.token.as_ref().context("set TIARA_TOKEN to the token that the server's operator gave you")?,
+        )
+    }
+
+    pub fn as_admin(&self, settings: &Settings) -> Result<Client> {
+        self.client(
+            settings,
+            settings.admin_token.as_ref().context("set TIARA_ADMIN_TOKEN to the server's admin token")?,
+        )
+    }
+
+    fn client(&self, settings: &Settings, token: &Secret) -> Result<Client> {
+        let address = self.address(settings).context("name the server, with --server URL or TIARA_SERVER")?;
+        Ok(Client::new(address, &settings.tls, token)?)
+    }
+}
+
+pub enum Backend {
+    Local(Arc<Coordinator>, Session),
+    Server(Client),
 }
 
 impl Backend {
-    pub async fn open(_place: &Place, settings: &Settings) -> Result<Self> {
+    pub async fn open(place: &Place, settings: &Settings) -> Result<Self> {
+        if place.address(settings).is_some() {
+            return place.as_tenant(settings).map(Self::Server);
+        }
         let coordinator = local_coordinator(settings).await?;
-        Ok(Self { searches: Arc::new(coordinator.local_session()), coordinator: Some(coordinator) })
+        Ok(Self::Local(coordinator.clone(), coordinator.local_session()))
+    }
+
+    pub fn searches(&self) -> &dyn Searches {
+        match self {
+            Self::Local(_, session) => session,
+            Self::Server(client) => client,
+        }
     }
 
     /// Pauses what runs in this process.
     pub async fn close(&self) {
-        if let Some(coordinator) = &self.coordinator {
+        if let Self::Local(coordinator, _) = self {
             coordinator.shutdown().await;
         }
     }
 
     /// The command that would do `action` to this search.
     pub fn command(&self, action: &str, id: &str) -> String {
-        format!("tiara {action} {id}")
+        match self {
+            Self::Local(..) => format!("tiara {action} {id}"),
+            Self::Server(client) => {
+                format!("tiara {action} {id} --server {}", client.address.origin().ascii_serialization())
+            }
+        }
     }
 }
 

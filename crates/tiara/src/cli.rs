@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::{cache, doctor, manage, score, search};
+use crate::{cache, doctor, key, manage, score, search, serve, tenant};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,6 +50,14 @@ pub enum Command {
     Cache(cache::CacheArgs),
     /// Check a source and its key, the store, the cache and a model
     Doctor(doctor::DoctorArgs),
+    /// Serve tenants over gRPC and the web, or be a worker of a fleet
+    Serve(serve::ServeArgs),
+    /// Manage a server's tenants, their tokens and their limits
+    Tenant(tenant::TenantArgs),
+    /// Show your limits and usage at a server
+    Usage(tenant::UsageArgs),
+    /// Give a server a site's key: your own, or as its operator the shared one
+    Key(key::KeyArgs),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tiara completions bash)")]
     Completions { shell: clap_complete::Shell },

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use futures::TryStreamExt;
-use tiara_core::{Report, Selection, State};
+use tiara_core::{Command, Report, Selection, State};
 use tiara_web::{Export, OutFolder};
 
 use crate::backend::Backend;
 use crate::output;
+use crate::own_scorer::OwnScorer;
 use crate::progress::ProgressLine;
 
 /// The conventional status of a process that was interrupted.
@@ -38,29 +39,35 @@ pub struct Ending {
     pub top: Option<u32>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Interest {
-    /// Ctrl-C pauses the search.
-    Owner,
+    /// Ctrl-C pauses the search, or leaves it waiting for its scorer.
+    Owner(Option<Box<OwnScorer>>),
     /// Ctrl-C only stops looking.
     Onlooker,
 }
 
 pub async fn follow(backend: &Backend, id: &str, interest: Interest, ending: Ending) -> Result<ExitCode> {
     let mut line = ProgressLine::new();
-    if interest == Interest::Owner {
+    if matches!(interest, Interest::Owner(_)) {
         output::note(format_args!("Search {id}"));
     }
     let watching = async {
-        let mut updates = backend.searches.watch(id, 0).await?;
+        let mut updates = backend.searches().watch(id, 0).await?;
         while let Some(update) = updates.try_next().await? {
             line.show(&update.summary);
         }
         anyhow::Ok(())
     };
-    let watched = tokio::select! {
-        watched = watching => watched,
-        signal = interruption() => signal,
+    let scoring = async {
+        match (&interest, backend) {
+            (Interest::Owner(Some(scorer)), Backend::Server(client)) => scorer.attach(client, id).await,
+            _ => std::future::pending().await,
+        }
+    };
+    let (watched, was_interrupted) = tokio::select! {
+        watched = watching => (watched, false),
+        failure = scoring => (Err(failure), false),
+        signal = interruption() => (signal, true),
     };
     drop(line);
     tokio::spawn(async {
@@ -70,8 +77,11 @@ pub async fn follow(backend: &Backend, id: &str, interest: Interest, ending: End
     });
     backend.close().await;
     watched?;
+    if was_interrupted && matches!((&interest, backend), (Interest::Owner(None), Backend::Server(_))) {
+        backend.searches().command(id, Command::Pause).await?;
+    }
 
-    let report = backend.searches.get(id, Selection { top: ending.top, tag: None }).await?;
+    let report = backend.searches().get(id, Selection { top: ending.top, tag: None }).await?;
     output::report(&report, ending.json)?;
     if let Some(folder) = ending.folder {
         export(backend, &report, &folder).await?;
@@ -80,14 +90,14 @@ pub async fn follow(backend: &Backend, id: &str, interest: Interest, ending: End
     if state == State::Failed {
         output::note(format_args!("error: {}", report.summary.message.as_deref().unwrap_or_default()));
     }
-    if matches!(state, State::Paused | State::Failed) {
+    if matches!(state, State::Paused | State::Failed) || report.summary.attached && !state.has_ended() {
         output::note(format_args!("Continue with: {}", backend.command("resume", id)));
     }
     Ok(ExitCode::from(if state == State::Failed { crate::TROUBLE } else { report.results.is_empty().into() }))
 }
 
 pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> Result<()> {
-    let mut export = Export::new(&*backend.searches, report);
+    let mut export = Export::new(backend.searches(), report);
     folder.write(&mut export).await?;
     export.problems.iter().for_each(|problem| output::note(format_args!("warning: {problem}")));
     let pictures = report.results.len() - export.problems.len();

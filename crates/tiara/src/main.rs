@@ -5,22 +5,28 @@ mod cache;
 mod cli;
 mod doctor;
 mod follow;
+mod key;
 mod manage;
 mod objective_args;
 mod output;
+mod own_scorer;
 mod progress;
 mod score;
 mod search;
+mod serve;
 mod settings;
 mod telemetry;
+mod tenant;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use tracing::{Instrument, Span};
 
 use crate::cli::{Cli, Command};
 use crate::settings::Settings;
+use crate::telemetry::Telemetry;
 
 /// Models allocate large tensors for each image, which the system's allocator maps and unmaps every time.
 #[global_allocator]
@@ -52,8 +58,17 @@ fn main() -> ExitCode {
 
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let settings = Settings::load(cli.config.as_deref())?;
-    let _telemetry = telemetry::start(&settings)?;
-    match cli.command {
+    let role = if let Command::Serve(args) = &cli.command { Some(args.role) } else { None };
+    let telemetry = Telemetry::start(&settings, role)?;
+    // A server's calls each join their caller's trace, and a client's all belong to one.
+    let span = if role.is_some() { Span::none() } else { tracing::info_span!("tiara") };
+    let ended = dispatch(cli.command, settings, &telemetry).instrument(span).await;
+    telemetry.flush().await;
+    ended
+}
+
+async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Search(args) => search::run(*args, settings).await,
         Command::Resume(args) => manage::resume(args, settings).await,
         Command::List(args) => manage::list(args, settings).await,
@@ -65,6 +80,10 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Score(args) => score::run(*args, settings.models).await,
         Command::Cache(args) => cache::run(args, settings).await,
         Command::Doctor(args) => doctor::run(args, settings).await,
+        Command::Serve(args) => serve::run(args, settings, telemetry).await,
+        Command::Tenant(args) => tenant::run(args, settings).await,
+        Command::Usage(args) => tenant::usage(args, settings).await,
+        Command::Key(args) => key::run(args, settings).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tiara", &mut script);

@@ -11,6 +11,7 @@ use tiara_web::OutFolder;
 use crate::backend::{Backend, Place};
 use crate::follow::{self, Delivery, Ending, Interest, follow};
 use crate::output;
+use crate::own_scorer::OwnScorer;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -75,8 +76,15 @@ pub struct ExportArgs {
 pub async fn resume(args: ResumeArgs, settings: Settings) -> Result<ExitCode> {
     let (id, folder) = (&args.search.id, args.delivery.folder()?);
     let backend = Backend::open(&args.search.place, &settings).await?;
-    backend.searches.command(id, Command::Extend { calls: args.calls, images: args.images }).await?;
-    follow(&backend, id, Interest::Owner, Ending { json: args.delivery.json, folder, top: None }).await
+    let search = backend.searches().command(id, Command::Extend { calls: args.calls, images: args.images }).await?;
+    let own_scorer = search.attached.then(|| OwnScorer::load(&search, &settings)).transpose()?;
+    follow(
+        &backend,
+        id,
+        Interest::Owner(own_scorer.map(Box::new)),
+        Ending { json: args.delivery.json, folder, top: None },
+    )
+    .await
 }
 
 pub async fn watch(args: ShowArgs, settings: Settings) -> Result<ExitCode> {
@@ -86,28 +94,29 @@ pub async fn watch(args: ShowArgs, settings: Settings) -> Result<ExitCode> {
 
 pub async fn show(args: ShowArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.search.place, &settings).await?;
-    let report = backend.searches.get(&args.search.id, Selection { top: args.top, tag: None }).await?;
+    let report = backend.searches().get(&args.search.id, Selection { top: args.top, tag: None }).await?;
     output::report(&report, args.json)?;
     Ok(ExitCode::from(u8::from(report.results.is_empty() && report.summary.state.has_ended())))
 }
 
 pub async fn export(args: ExportArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.search.place, &settings).await?;
-    let report = backend.searches.get(&args.search.id, Selection { top: args.top, tag: None }).await?;
+    let report = backend.searches().get(&args.search.id, Selection { top: args.top, tag: None }).await?;
     follow::export(&backend, &report, &OutFolder::open(&args.out)?).await?;
     Ok(ExitCode::from(u8::from(report.results.is_empty())))
 }
 
 pub async fn cancel(args: Named, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.place, &settings).await?;
-    let summary = backend.searches.command(&args.id, Command::Cancel).await?;
+    let summary = backend.searches().command(&args.id, Command::Cancel).await?;
     backend.close().await;
     output::note(format_args!("Search {} is {}", summary.id, summary.state));
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn delete(args: Named, settings: Settings) -> Result<ExitCode> {
-    Backend::open(&args.place, &settings).await?.searches.delete(&args.id).await?;
+    Backend::open(&args.place, &settings).await?.searches().delete(&args.id).await?;
+    OwnScorer::forget(&args.id, &settings)?;
     output::note(format_args!("Deleted search {}", args.id));
     Ok(ExitCode::SUCCESS)
 }
@@ -116,7 +125,7 @@ pub async fn list(args: ListArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.place, &settings).await?;
     let (mut searches, mut from, limit) = (Vec::new(), None, args.limit.unwrap_or(usize::MAX));
     while searches.len() < limit {
-        let page = backend.searches.list(from, (limit - searches.len()).min(1000) as u32).await?;
+        let page = backend.searches().list(from, (limit - searches.len()).min(1000) as u32).await?;
         searches.extend(page.searches);
         from = page.next;
         if from.is_none() {

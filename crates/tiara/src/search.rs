@@ -13,6 +13,7 @@ use crate::backend::{Backend, Place};
 use crate::follow::{Delivery, Ending, Interest, follow};
 use crate::objective_args::{ObjectiveArgs, pictures_in};
 use crate::output;
+use crate::own_scorer::OwnScorer;
 use crate::settings::Settings;
 
 const EXAMPLES: &str = "\
@@ -134,16 +135,24 @@ impl SearchArgs {
 
 pub async fn run(args: SearchArgs, mut settings: Settings) -> Result<ExitCode> {
     args.objective.apply(&mut settings.models);
-    let request = args.request()?;
+    let mut request = args.request()?;
     let folder = args.delivery.folder()?;
     let backend = Backend::open(&args.place, &settings).await?;
-    let id = backend.searches.create(request).await?.id;
+    let own_scorer = OwnScorer::take_from(&mut request, &backend, &settings).await?;
+    let id = backend.searches().create(request).await?.id;
+    own_scorer.iter().try_for_each(|scorer| scorer.save(&id, &settings))?;
     if !args.detach {
-        return follow(&backend, &id, Interest::Owner, Ending { json: args.delivery.json, folder, top: None }).await;
+        let ending = Ending { json: args.delivery.json, folder, top: None };
+        return follow(&backend, &id, Interest::Owner(own_scorer.map(Box::new)), ending).await;
     }
-    continue_in_background(&backend, &id, &settings).await?;
+    if matches!(backend, Backend::Local(..)) {
+        continue_in_background(&backend, &id, &settings).await?;
+    }
+    if own_scorer.is_some() {
+        output::note(format_args!("It waits until its scorer attaches: {}", backend.command("resume", &id)));
+    }
     if args.delivery.json {
-        output::print_json(&backend.searches.get(&id, Selection::default()).await?)?;
+        output::print_json(&backend.searches().get(&id, Selection::default()).await?)?;
     } else {
         output::print(format_args!("{id}\n"))?;
         output::note(format_args!("Follow it with: {}", backend.command("watch", &id)));
@@ -161,7 +170,7 @@ async fn continue_in_background(backend: &Backend, id: &str, settings: &Settings
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut resume, 0);
     let mut child = resume.spawn().context("cannot start the search in the background")?;
-    while backend.searches.get(id, Selection::default()).await?.summary.state == State::Paused {
+    while backend.searches().get(id, Selection::default()).await?.summary.state == State::Paused {
         let has_failed = child.try_wait()?.is_some_and(|status| status.code() == Some(crate::TROUBLE.into()));
         anyhow::ensure!(!has_failed, "the search did not start: `{}` shows why", backend.command("resume", id));
         tokio::time::sleep(Duration::from_millis(20)).await;

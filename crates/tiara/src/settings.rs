@@ -11,6 +11,7 @@ use serde::Deserialize;
 use tiara_coordinator::CoordinatorSettings;
 use tiara_core::{Secret, SourceSettings};
 use tiara_models::ModelSettings;
+use tiara_rpc::Transport;
 use tiara_store::{CacheSettings, StoreSettings};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -28,9 +29,25 @@ pub struct Settings {
     pub models: ModelSettings,
     pub embeddings: BTreeMap<String, PathBuf>,
     pub coordinator: CoordinatorSettings,
+    /// The server that commands use without `--server`.
+    pub server: Option<String>,
+    pub token: Option<Secret>,
+    pub admin_token: Option<Secret>,
+    pub worker_token: Option<Secret>,
+    pub metrics_token: Option<Secret>,
+    pub tls: Transport,
+    pub workers: Workers,
     pub sealing_key: Option<Secret>,
     /// Which log lines to write, such as `info` or `tiara_store=debug`.
     pub log: Option<String>,
+}
+
+/// Addresses, parted by commas.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workers {
+    pub oracles: Option<String>,
+    pub scorers: Option<String>,
 }
 
 impl Settings {

@@ -57,6 +57,14 @@ pub fn names_only(search: &NewSearch, parts: &Parts) -> ApiResult<()> {
     let is_own = matches!(search.spec.objective.model, Some(ModelSpec::Onnx { .. } | ModelSpec::Exec { .. }));
     require(!is_own, || "a server runs no tenant's model or command: attach it from your own machine".to_owned())?;
     require(pictures(search).all(|picture| upload_size(picture).is_some()), || "pictures must be uploaded".to_owned())?;
+    if let Some(ModelSpec::Attached(label)) = &search.spec.objective.model {
+        require(label.len() <= 10 * LONGEST_NAME, || "the attached scorer's label is too long".to_owned())?;
+    }
+    if let Goal::Classes(classes) = &search.spec.objective.goal {
+        require(classes.len() <= MOST_TAGS, || format!("at most {MOST_TAGS} classes can be added up"))?;
+        classes.iter().try_for_each(|class| name("a class", class))?;
+    }
+    require(search.spec.filter.licenses.len() <= MOST_TAGS, || "there are too many licences".to_owned())?;
     let embedding = search.spec.embedding.as_deref();
     require(
         embedding.is_none_or(|name| tiara_models::names_minilm(name) || parts.embeddings.contains_key(name)),

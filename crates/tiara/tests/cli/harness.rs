@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+pub use tiara_testkit::eventually;
 
 /// An `--exec` scorer that needs only a shell: a picture's score is its file's size. It logs each picture to `scored`.
 pub const BY_SIZE: &str = r#"while read -r line; do
@@ -17,6 +17,10 @@ done"#;
 /// The same, slowly enough to be interrupted.
 pub fn slowly() -> String {
     BY_SIZE.replace("do\n", "do sleep 0.03\n")
+}
+
+pub fn binary() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_tiara"))
 }
 
 pub fn repository(path: &str) -> PathBuf {
@@ -74,14 +78,7 @@ impl Tiara {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tiara"));
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TIARA_")) {
-            command.env_remove(name);
-        }
-        // No test may reach a real site, even by mistake.
-        for site in tiara_oracle::site_names() {
-            command.env(format!("TIARA_SOURCES__{site}__BASE_URL").to_uppercase(), "http://127.0.0.1:9/");
-        }
+        let mut command = tiara_testkit::fleet::isolated(binary());
         command.env("TIARA_HOME", self.path("home")).envs(self.variables.iter().cloned());
         command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
         command
@@ -173,14 +170,4 @@ impl Ran {
 
 pub fn result_ids(report: &Value) -> Vec<&str> {
     report["results"].as_array().unwrap().iter().map(|result| result["id"].as_str().unwrap()).collect()
-}
-
-/// The deadline only keeps a broken test from hanging.
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(180);
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(25));
-    }
 }

@@ -1,7 +1,9 @@
 //! Tiara as its users meet it: through the binary.
 
+mod fleet;
 mod harness;
 mod resuming;
 mod searching;
+mod server;
 mod settings;
 mod sites;

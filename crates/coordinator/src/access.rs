@@ -1,0 +1,50 @@
+//! Who a token belongs to, and whether they may make another request just now.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tiara_core::{ApiError, ApiResult, Secret};
+
+use crate::{Coordinator, Session};
+
+#[derive(Clone)]
+pub enum Caller {
+    Admin,
+    Tenant(Session),
+}
+
+/// Stands before the gRPC API and the web page alike.
+pub struct Access {
+    pub coordinator: Arc<Coordinator>,
+    admin_token: Secret,
+    /// By tenant and rate, so that a changed limit takes effect at once.
+    limiters: moka::sync::Cache<(String, u32), Arc<DefaultDirectRateLimiter>>,
+}
+
+impl Access {
+    pub fn new(coordinator: Arc<Coordinator>, admin_token: Secret) -> Self {
+        let limiters = moka::sync::Cache::builder().time_to_idle(Duration::from_secs(60)).build();
+        Self { coordinator, admin_token, limiters }
+    }
+
+    pub async fn identify(&self, token: &Secret) -> ApiResult<Caller> {
+        if *token == self.admin_token {
+            return Ok(Caller::Admin);
+        }
+        Ok(Caller::Tenant(self.coordinator.session(self.coordinator.tenants().authenticate(token).await?)))
+    }
+
+    /// Also counts the request against a tenant's rate.
+    pub async fn admit(&self, token: &Secret) -> ApiResult<Caller> {
+        let caller = self.identify(token).await?;
+        if let Caller::Tenant(session) = &caller {
+            let (name, rate) = (session.tenant().name.clone(), session.tenant().limits.requests_per_second);
+            let quota = Quota::per_second(NonZeroU32::new(rate).unwrap_or(NonZeroU32::MIN));
+            let limiter = self.limiters.get_with((name, rate), || Arc::new(RateLimiter::direct(quota)));
+            limiter.check().map_err(|_| ApiError::too_fast(rate))?;
+        }
+        Ok(caller)
+    }
+}

@@ -1,0 +1,99 @@
+//! Tiara's own processes, on loopback.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+use tiara_models::onnx::{Attribute, Element, Graph};
+
+use crate::process::{Daemon, free_port};
+
+pub const ADMIN_TOKEN: &str = "admin-canary";
+/// The name of a registered model that costs next to nothing. Its three features are a picture's mean colour.
+pub const CHEAP_MODEL: &str = "colour";
+
+/// The binary with none of the caller's settings, and with every site pointed at a closed port on loopback.
+pub fn isolated(binary: &Path) -> Command {
+    let mut command = Command::new(binary);
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TIARA_") || name.starts_with("OTEL_")) {
+        command.env_remove(name);
+    }
+    for site in tiara_oracle::site_names() {
+        command.env(format!("TIARA_SOURCES__{site}__BASE_URL").to_uppercase(), "http://127.0.0.1:9/");
+    }
+    command
+}
+
+pub fn write_cheap_model(path: &Path) {
+    let mut graph = Graph::new(Element::Float);
+    let input = graph.input(Element::Float, &[None, Some(3), Some(8), Some(8)]);
+    let means = graph.apply_with("ReduceMean", &[input], [Attribute::of_ints("axes", &[2, 3])]);
+    let output = graph.apply("Flatten", &[means]);
+    graph.output("colour", output, &[None, Some(3)]);
+    std::fs::write(path, graph.into_bytes()).expect("the folder is writable");
+}
+
+pub struct Fleet {
+    pub coordinators: Vec<Daemon>,
+    pub oracles: Vec<Daemon>,
+    pub scorers: Vec<Daemon>,
+    binary: PathBuf,
+    variables: Vec<(String, String)>,
+    folder: TempDir,
+}
+
+impl Fleet {
+    /// One process with all the roles.
+    pub fn single(binary: &Path, variables: Vec<(String, String)>) -> Self {
+        let mut fleet = Self::empty(binary, variables);
+        fleet.coordinators = fleet.spawn("all", 1);
+        fleet.coordinators[0].await_listening();
+        fleet
+    }
+
+    /// `workers` of each kind. Every process gets `variables`, and a home of its own.
+    pub fn start(binary: &Path, variables: Vec<(String, String)>, coordinators: usize, workers: usize) -> Self {
+        let mut fleet = Self::empty(binary, variables);
+        (fleet.oracles, fleet.scorers) = (fleet.spawn("oracle", workers), fleet.spawn("scorer", workers));
+        fleet.oracles.iter_mut().chain(&mut fleet.scorers).for_each(Daemon::await_listening);
+        for (name, workers) in [("ORACLES", &fleet.oracles), ("SCORERS", &fleet.scorers)] {
+            let urls: Vec<String> = workers.iter().map(Daemon::url).collect();
+            fleet.variables.push((format!("TIARA_WORKERS__{name}"), urls.join(",")));
+        }
+        fleet.coordinators = fleet.spawn("coordinator", coordinators);
+        fleet.coordinators.iter_mut().for_each(Daemon::await_listening);
+        fleet
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = &Daemon> {
+        self.coordinators.iter().chain(&self.oracles).chain(&self.scorers)
+    }
+
+    fn empty(binary: &Path, variables: Vec<(String, String)>) -> Self {
+        let folder = TempDir::new().expect("there is a scratch folder");
+        let model = folder.path().join("colour.onnx");
+        write_cheap_model(&model);
+        let own = [
+            ("TIARA_ADMIN_TOKEN".to_owned(), ADMIN_TOKEN.to_owned()),
+            (format!("TIARA_MODELS__ONNX__{CHEAP_MODEL}__PATH").to_uppercase(), model.display().to_string()),
+        ];
+        let (coordinators, oracles, scorers) = Default::default();
+        let variables = own.into_iter().chain(variables).collect();
+        Self { coordinators, oracles, scorers, binary: binary.to_owned(), variables, folder }
+    }
+
+    fn spawn(&self, role: &str, count: usize) -> Vec<Daemon> {
+        let spawn = |index| {
+            let (port, home) = (free_port(), self.folder.path().join(format!("{role}-{index}")));
+            let mut command = isolated(&self.binary);
+            command.args(["serve", "--role", role, "--listen", &format!("127.0.0.1:{port}")]);
+            command.env("TIARA_HOME", &home).envs(self.variables.iter().cloned());
+            Daemon::spawn(command, port, home.with_extension("log"))
+        };
+        (0..count).map(spawn).collect()
+    }
+}
