@@ -18,10 +18,14 @@ const LENGTH: usize = 1 + SIDE * SIDE + 2 * (SIDE / COLOUR_STEP).pow(2);
 /// The shape is stored in steps of this logarithm of the aspect ratio.
 const SHAPE_STEP: f32 = 0.025;
 const SHAPE_TOLERANCE: u8 = 1;
-const COLOUR_TOLERANCE: u8 = 3;
-/// Brightness may differ by rounding, and by a share of the picture's own contrast.
-const ROUNDING: f32 = 0.6;
-const SHARE_OF_CONTRAST: f32 = 0.03;
+/// Colour may differ by rounding, and by a share of the picture's own saturation, which JPEG bleeds away.
+const COLOUR_ROUNDING: f32 = 2.0;
+const SHARE_OF_SATURATION: f32 = 0.06;
+/// Brightness may differ overall by rounding and a share of the contrast. Compression changes all cells a little,
+/// where another detail changes a few a lot, so each cell has a limit too.
+const BRIGHTNESS_ROUNDING: f32 = 0.6;
+const SHARE_OF_CONTRAST: f32 = 0.12;
+const CELL_TOLERANCE: u8 = 8;
 
 impl Fingerprint {
     /// The width and height of the miniature.
@@ -52,15 +56,27 @@ impl Fingerprint {
         else {
             return false;
         };
+        let colour_tolerance =
+            || COLOUR_ROUNDING + SHARE_OF_SATURATION * saturation(colour).min(saturation(other_colour));
+        let overall_tolerance =
+            || BRIGHTNESS_ROUNDING + SHARE_OF_CONTRAST * contrast(brightness).min(contrast(other_brightness));
         shape.abs_diff(other_shape) <= SHAPE_TOLERANCE
-            && colour.iter().zip(other_colour).all(|(a, b)| a.abs_diff(*b) <= COLOUR_TOLERANCE)
-            && root_mean_square(brightness.iter().zip(other_brightness).map(|(a, b)| f32::from(a.abs_diff(*b))))
-                <= ROUNDING + SHARE_OF_CONTRAST * contrast(brightness).min(contrast(other_brightness))
+            && differences(brightness, other_brightness).all(|difference| difference <= CELL_TOLERANCE)
+            && f32::from(differences(colour, other_colour).max().unwrap_or(0)) <= colour_tolerance()
+            && root_mean_square(differences(brightness, other_brightness).map(f32::from)) <= overall_tolerance()
     }
 
     fn parts(&self) -> Option<(u8, &[u8], &[u8])> {
         (self.0.len() == LENGTH).then(|| (self.0[0], &self.0[1..=SIDE * SIDE], &self.0[1 + SIDE * SIDE..]))
     }
+}
+
+fn differences(a: &[u8], b: &[u8]) -> impl ExactSizeIterator<Item = u8> {
+    a.iter().zip(b).map(|(a, b)| a.abs_diff(*b))
+}
+
+fn saturation(colour: &[u8]) -> f32 {
+    colour.iter().map(|value| value.abs_diff(128)).max().unwrap_or(0).into()
 }
 
 fn contrast(brightness: &[u8]) -> f32 {

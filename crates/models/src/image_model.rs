@@ -143,7 +143,8 @@ fn refuse(path: &Path, cause: String) -> ModelError {
 fn batch_sizes(settings: &ModelSettings) -> Vec<usize> {
     let usual = if settings.device == Device::Cuda { GPU_BATCH } else { 1 };
     let largest = settings.batch.map_or(usual, NonZeroUsize::get).min(MAX_BATCH);
-    let mut sizes: Vec<_> = std::iter::successors(Some(largest), |size| (*size > 1).then(|| size / 2)).collect();
+    let mut sizes: Vec<_> =
+        std::iter::successors(Some(largest), |size| (*size > 1).then(|| size / 2)).take(4).collect();
     sizes.reverse();
     sizes
 }

@@ -2,6 +2,8 @@
 
 mod onnxruntime;
 mod rten;
+#[cfg(feature = "cuda")]
+mod tract;
 
 use std::path::PathBuf;
 
@@ -29,6 +31,8 @@ pub(crate) trait Runner {
 pub(crate) enum Engine {
     Rten,
     OnnxRuntime(onnxruntime::Library, Device),
+    #[cfg(feature = "cuda")]
+    Tract(tract::Gpu),
 }
 
 impl Engine {
@@ -42,6 +46,9 @@ impl Engine {
                 "models.runtime is onnxruntime, but ORT_DYLIB_PATH does not name its library".into(),
             )),
             (_, _, Device::Cpu) => Ok(Self::Rten),
+            #[cfg(feature = "cuda")]
+            (_, _, Device::Cuda) => Ok(Self::Tract(tract::Gpu::find()?)),
+            #[cfg(not(feature = "cuda"))]
             (_, _, Device::Cuda) => Err(ModelError::Invalid(
                 "--device cuda needs a GPU runtime: set ORT_DYLIB_PATH to the library of onnxruntime-gpu, or build \
                  tiara with `--features cuda`"
@@ -54,6 +61,8 @@ impl Engine {
         match self {
             Self::Rten => rten::load(source, output),
             Self::OnnxRuntime(library, device) => Ok(library.network(source, output, *device)),
+            #[cfg(feature = "cuda")]
+            Self::Tract(gpu) => gpu.load(source, output),
         }
     }
 

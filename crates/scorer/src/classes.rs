@@ -102,7 +102,8 @@ impl<'a> Classes<'a> {
             let by_letters = strsim::normalized_damerau_levenshtein(name, &wanted);
             by_letters.max(by_words + 0.1 * by_letters)
         };
-        let best = |names: &Vec<String>| names.iter().map(likeness).fold(0.0, f64::max);
+        // Of two classes that are as near, the one with fewer names is the likelier: "cat" is no lesser panda.
+        let best = |names: &Vec<String>| names.iter().map(likeness).fold(0.0, f64::max) - 0.01 * names.len() as f64;
         let mut near: Vec<_> =
             self.spellings.iter().map(best).enumerate().filter(|(_, how)| *how >= NEAR_MISS).collect();
         near.sort_by(|(_, a), (_, b)| b.total_cmp(a));

@@ -68,7 +68,9 @@ impl Worker for Conversation<'_> {
             let stderr = if stderr.is_empty() { stderr } else { format!("\nIts stderr ended with:\n{stderr}") };
             ScorerError::Broken(printable(&format!("the command `{}` {fault}{stderr}", self.command.line)))
         })?;
-        Ok(scores.into_iter().map(|score| Score { value: score.unwrap_or(f64::NAN), theme: 0 }.as_features()).collect())
+        let features =
+            |score: Option<f64>| score.map_or([f32::NAN].into(), |value| Score { value, theme: 0 }.as_features());
+        Ok(scores.into_iter().map(features).collect())
     }
 }
 

@@ -48,7 +48,10 @@ pub(crate) fn with_pixels<T>(bytes: &[u8], reduce: impl FnOnce(&RgbImage) -> Res
     let work = || {
         let Stored { image, orientation, reservation: _held } = match format_of(bytes)? {
             ImageFormat::Jpeg => jpeg::decode(bytes)?,
-            format => decode_other(bytes, format)?,
+            format => decode_other(bytes, format).map_err(|failure| match failure.cause {
+                Cause::Corrupt if lacks_its_end(bytes, format) => Failure { cause: Cause::Truncated, ..failure },
+                _ => failure,
+            })?,
         };
         let mut image = DynamicImage::from(over_white(image));
         image.apply_orientation(orientation);
@@ -89,6 +92,17 @@ fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<Stored, Failure> {
     decoder.set_limits(limits).map_err(failure)?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     Ok(Stored { image: DynamicImage::from_decoder(decoder).map_err(failure)?, orientation, reservation })
+}
+
+/// For the formats whose decoders report a file cut short like any other flaw.
+fn lacks_its_end(bytes: &[u8], format: ImageFormat) -> bool {
+    match (format, bytes) {
+        (ImageFormat::Gif, _) => !bytes.ends_with(b"\0;"),
+        (ImageFormat::WebP, &[_, _, _, _, a, b, c, d, ref body @ ..]) => {
+            body.len() < u32::from_le_bytes([a, b, c, d]) as usize
+        }
+        _ => false,
+    }
 }
 
 fn failure(error: ImageError) -> Failure {

@@ -10,7 +10,7 @@ use crate::themes::mean;
 /// Exploring compares every pair of these, so they are a sample.
 const MAX_EXPLORED: usize = 512;
 /// How much a picture's likeness to one already asked about counts against it, in standard deviations of the score.
-const REDUNDANCY: f32 = 1.0;
+const REDUNDANCY: f32 = 3.0;
 
 /// The positions of up to `count` candidates whose ratings would teach `head` the most, the best first.
 ///

@@ -5,13 +5,15 @@ use std::cell::RefCell;
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
+use image::RgbImage;
 use image::codecs::jpeg::JpegEncoder;
-use image::{ExtendedColorType, RgbImage};
 use tiara_core::{Cause, Failure, Fingerprint};
 use tiara_models::{Filter, Framing};
 
 use crate::decode::with_pixels;
 
+/// How many pixels to either side Lanczos reads, before any shrinking.
+const WIDEST_FILTER: f64 = 3.0;
 const THUMBNAIL_QUALITY: u8 = 85;
 /// A resizer keeps its buffers for the next picture, unless a huge one has grown them past this.
 const KEPT_BYTES: usize = 8 << 20;
@@ -25,15 +27,24 @@ pub fn thumbnail(bytes: &[u8], max_edge: u32) -> Result<Vec<u8>, Failure> {
         let pixels = resize(image, (width, height), &options(Filter::Bicubic))?;
         let mut jpeg = Vec::new();
         let mut encoder = JpegEncoder::new_with_quality(&mut jpeg, THUMBNAIL_QUALITY);
-        encoder.encode(&pixels, width, height, ExtendedColorType::Rgb8).map_err(unusable)?;
+        encoder.encode_image(&pixels).map_err(unusable)?;
         Ok(jpeg)
     })
 }
 
 /// The RGB bytes that a model takes.
+///
+/// Across and then down, as Pillow goes. The resizer by itself goes down first, and rounding between the passes then
+/// moves some logits by more than 0.15.
 pub(crate) fn frame(image: &RgbImage, framing: &Framing) -> Result<Vec<u8>, Failure> {
     let [left, top, width, height] = framing.region(image.dimensions());
-    resize(image, (framing.width, framing.height), &options(framing.filter).crop(left, top, width, height))
+    let reach = WIDEST_FILTER * (height / f64::from(framing.height)).max(1.0) + 1.0;
+    let first_row = (top - reach).floor().max(0.0);
+    let rows = (top + height + reach).ceil().min(image.height().into()) - first_row;
+    let options = options(framing.filter);
+    let narrow = resize(image, (framing.width, rows as u32), &options.crop(left, first_row, width, rows))?;
+    let down = options.crop(0.0, top - first_row, framing.width.into(), height.min(rows - (top - first_row)));
+    Ok(resize(&narrow, (framing.width, framing.height), &down)?.into_raw())
 }
 
 pub(crate) fn fingerprint(image: &RgbImage) -> Result<Fingerprint, Failure> {
@@ -51,12 +62,12 @@ fn options(filter: Filter) -> ResizeOptions {
     })
 }
 
-fn resize(image: &RgbImage, (width, height): (u32, u32), options: &ResizeOptions) -> Result<Vec<u8>, Failure> {
+fn resize(image: &RgbImage, (width, height): (u32, u32), options: &ResizeOptions) -> Result<RgbImage, Failure> {
     thread_local! {
         static RESIZER: RefCell<Resizer> = RefCell::default();
     }
     let source = TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image).map_err(unusable)?;
-    let mut pixels = vec![0; width as usize * height as usize * 3];
+    let mut pixels = RgbImage::new(width, height);
     let mut resized = TypedImage::<U8x3>::from_buffer(width, height, &mut pixels).map_err(unusable)?;
     RESIZER.with_borrow_mut(|resizer| {
         let outcome = resizer.resize_typed(&source, &mut resized, options);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tiara_core::{dot, unit};
 
 /// Groups are one theme when their pictures' features correlate this much, on average.
-const SAME_THEME: f32 = 0.25;
+const SAME_THEME: f32 = 0.2;
 const MAX_THEMES: usize = 10;
 /// The groups kept while examples are added. A limit makes the time linear in the size of the board.
 const MAX_GROUPS: usize = 64;
