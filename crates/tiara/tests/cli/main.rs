@@ -3,6 +3,7 @@
 mod fleet;
 mod harness;
 mod resuming;
+mod scoring;
 mod searching;
 mod server;
 mod settings;
