@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times default searches of a stand-in site with and without latency, on cold caches and with the limits lifted.
 
-    cargo build --release -p tiara -p tiara-testkit
-    benchmarks/latency.py ../shared/photos --site flickr openverse
+cargo build --release -p tiara -p tiara-testkit
+benchmarks/latency.py ../shared/photos --site flickr openverse
 """
 
 import argparse
@@ -38,7 +38,9 @@ def seconds_to_search(binaries: Path, site: str, settings: dict[str, str], targe
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TIARA_")}
     with tempfile.TemporaryDirectory() as home:
         started = time.monotonic()
-        ran = subprocess.run(command, env=inherited | settings | {"TIARA_HOME": home}, capture_output=True, text=True)
+        ran = subprocess.run(
+            command, check=False, env=inherited | settings | {"TIARA_HOME": home}, capture_output=True, text=True
+        )
         seconds = time.monotonic() - started
     if ran.returncode or json.loads(ran.stdout)["stop_reason"] != "images":
         raise SystemExit(f"the search did not spend its images, so its time says nothing:\n{ran.stderr}")

@@ -48,7 +48,7 @@ impl ProgressLine {
             self.bar.set_prefix(spent);
             // The advice in a long reason would be cut off at the edge of the screen.
             if is_new_reason && doing.contains(". ") {
-                self.bar.println(&doing);
+                self.bar.println(format!("{doing}\nCtrl-C shows what has been found so far."));
             }
             self.bar.set_message(doing);
             self.bar.enable_steady_tick(Duration::from_millis(120));

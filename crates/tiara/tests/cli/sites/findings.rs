@@ -49,7 +49,7 @@ fn every_site_finds_in_real_photos_what_the_local_collection_does() {
             found += mean_score(&report);
         }
         println!("{protocol}: {:.3} of the local collection's scores", found / local);
-        assert!(found > 0.9 * local, "{protocol} reached {found}, and the collection {local}");
+        assert!(found > 0.95 * local, "{protocol} reached {found}, and the collection {local}");
     }
 }
 
