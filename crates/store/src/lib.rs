@@ -42,6 +42,18 @@ pub async fn open_store(settings: &StoreSettings, folder: &Path) -> StoreResult<
     })
 }
 
+/// What is wrong with the addresses, as far as that shows without connecting.
+pub fn mistakes(store: &StoreSettings, cache: &CacheSettings) -> Vec<String> {
+    let urls = [(&store.url, store.sentinels.as_ref(), "TIARA_STORE__URL"), (&cache.url, None, "TIARA_CACHE__URL")];
+    let links =
+        urls.into_iter().filter_map(|(url, sentinels, name)| Some(redis::Link::new(url.as_ref()?, sentinels, name)));
+    let mut mistakes: Vec<String> = links.filter_map(|link| Some(link.err()?.to_string())).collect();
+    if store.sentinels.is_some() && store.url.is_none() {
+        mistakes.push("TIARA_STORE__SENTINELS needs TIARA_STORE__URL, whose host names the primary".to_owned());
+    }
+    mistakes
+}
+
 pub type StoreResult<T> = Result<T, StoreError>;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -57,8 +57,12 @@ fn main() -> ExitCode {
 }
 
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let settings = Settings::load(cli.config.as_deref())?;
+    let (settings, mut mistakes) = Settings::load(cli.config.as_deref())?;
     let role = if let Command::Serve(args) = &cli.command { Some(args.role) } else { None };
+    if let Some(role) = role {
+        mistakes.extend(serve::mistakes(role, &settings).await);
+    }
+    anyhow::ensure!(mistakes.is_empty(), "the settings have mistakes:\n  {}", mistakes.join("\n  "));
     let telemetry = Telemetry::start(&settings, role)?;
     // A server's calls each join their caller's trace, and a client's all belong to one.
     let span = if role.is_some() { Span::none() } else { tracing::info_span!("tiara") };

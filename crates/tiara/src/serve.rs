@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use tiara_coordinator::{Access, Role};
-use tiara_core::{Oracle, Scorer, Secret};
+use tiara_core::{Filter, Oracle, OracleError, Scorer, Secret};
 use tiara_oracle::LocalOracle;
 use tiara_rpc::{RemoteOracle, RemoteScorer, Server, Tokens};
 use tiara_scorer::LocalScorer;
@@ -57,8 +57,6 @@ pub enum ServeRole {
 pub async fn run(args: ServeArgs, mut settings: Settings, telemetry: &Telemetry) -> Result<ExitCode> {
     let role = args.role;
     settings.models.device = args.device.unwrap_or(settings.models.device);
-    let mistakes = mistakes(role, &settings);
-    ensure!(mistakes.is_empty(), "the settings have mistakes:\n  {}", mistakes.join("\n  "));
     let is_worker = matches!(role, ServeRole::Oracle | ServeRole::Scorer);
     let token_file =
         (!is_worker && settings.admin_token.is_none()).then(|| own_admin_token(&mut settings)).transpose()?;
@@ -109,7 +107,7 @@ pub async fn run(args: ServeArgs, mut settings: Settings, telemetry: &Telemetry)
 }
 
 /// All that is wrong for this role, so that an operator mends it in one go.
-fn mistakes(role: ServeRole, settings: &Settings) -> Vec<String> {
+pub async fn mistakes(role: ServeRole, settings: &Settings) -> Vec<String> {
     let workers =
         [("TIARA_WORKERS__ORACLES", &settings.workers.oracles), ("TIARA_WORKERS__SCORERS", &settings.workers.scorers)];
     let mut mistakes: Vec<String> = settings.tls.server_tls().err().iter().map(ToString::to_string).collect();
@@ -127,8 +125,16 @@ fn mistakes(role: ServeRole, settings: &Settings) -> Vec<String> {
         let is_missing = addresses.is_none() && role == ServeRole::Coordinator;
         mistakes.extend(is_missing.then(|| format!("a coordinator needs {name}: its workers' URLs, parted by commas")));
     }
-    let sources = settings.sources.keys().filter_map(|name| tiara_oracle::resolve(name, &settings.sources).err());
-    mistakes.extend(sources.map(|error| error.to_string()));
+    for (name, source) in &settings.sources {
+        // A collection need only be where the oracle workers are, and a key can be stored later.
+        let is_elsewhere = source.path.is_some() && settings.workers.oracles.is_some();
+        let check = async {
+            LocalOracle::new().describe(&tiara_oracle::resolve(name, &settings.sources)?, &Filter::default()).await
+        };
+        if !is_elsewhere && let Err(OracleError::Invalid(mistake)) = check.await {
+            mistakes.push(format!("the source {name}: {mistake}"));
+        }
+    }
     mistakes
 }
 

@@ -13,6 +13,7 @@ use tiara_core::{Secret, SourceSettings};
 use tiara_models::ModelSettings;
 use tiara_rpc::Transport;
 use tiara_store::{CacheSettings, StoreSettings};
+use tracing_subscriber::filter::Targets;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -51,8 +52,14 @@ pub struct Workers {
 }
 
 impl Settings {
-    pub fn load(file: Option<&Path>) -> Result<Self> {
-        let mut settings = Self { file: file.map(Path::to_owned), ..layers::load(file)? };
+    /// Also gives a line for each mistake, so that a command can add its own before it reports them.
+    pub fn load(file: Option<&Path>) -> Result<(Self, Vec<String>)> {
+        let (settings, mut mistakes) = layers::load(file)?;
+        let mut settings = Self { file: file.map(Path::to_owned), ..settings };
+        mistakes.extend(tiara_store::mistakes(&settings.store, &settings.cache));
+        if settings.log.as_ref().is_some_and(|log| log.parse::<Targets>().is_err()) {
+            mistakes.push("TIARA_LOG is written like info, or warn,tiara_store=debug".to_owned());
+        }
         if let Some(contact) = &settings.contact {
             for site in tiara_oracle::site_names() {
                 settings.sources.entry(site.to_string()).or_default();
@@ -61,7 +68,7 @@ impl Settings {
                 source.contact.get_or_insert_with(|| contact.clone());
             }
         }
-        Ok(settings)
+        Ok((settings, mistakes))
     }
 
     pub fn data_folder(&self) -> Result<PathBuf> {

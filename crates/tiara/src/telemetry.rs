@@ -58,7 +58,7 @@ impl Telemetry {
         }
 
         let wanted = settings.log.as_deref().unwrap_or(if role.is_some() { "warn,tiara=info" } else { "warn" });
-        let wanted: Targets = wanted.parse().context("TIARA_LOG is written like info, or warn,tiara_store=debug")?;
+        let wanted: Targets = wanted.parse()?;
         // Below warnings, the HTTP libraries log URLs, which hold keys. Spans are left to traces: there are two an image.
         let is_logged = filter_fn(move |line| {
             line.is_event()

@@ -19,19 +19,22 @@ struct Setting {
     name: String,
 }
 
-pub fn load<T: DeserializeOwned>(file: Option<&Path>) -> Result<T> {
+/// The settings without the mistaken ones, and a line for each of those.
+pub fn load<T: DeserializeOwned + Default>(file: Option<&Path>) -> Result<(T, Vec<String>)> {
     let mut settings = file.map(read_file).transpose()?.unwrap_or_default();
     settings.extend(read_variables::<T>()?);
-    build(&settings).map_err(|whole| {
-        let alone = |setting: &Setting| Some(describe(setting, &build::<T>([setting]).err()?));
+    if let Ok(sound) = build(&settings) {
+        return Ok((sound, Vec::new()));
+    }
+    let mut mistakes = Vec::new();
+    settings.retain(|setting| {
         // A table's required field is missing from each of its settings taken alone.
-        let mut mistakes: Vec<String> =
-            settings.iter().filter_map(alone).filter(|text| !text.contains("missing")).collect();
-        if mistakes.is_empty() {
-            mistakes.push(whole.to_string());
-        }
-        anyhow!("the settings have mistakes:\n  {}", mistakes.join("\n  "))
-    })
+        let error = build::<T>([setting]).err().filter(|error| !error.to_string().starts_with("missing"));
+        mistakes.extend(error.iter().map(|error| describe(setting, error)));
+        error.is_none()
+    });
+    let rest = build(&settings).map_err(|error| mistakes.push(error.to_string())).unwrap_or_default();
+    Ok((rest, mistakes))
 }
 
 fn build<'a, T: DeserializeOwned>(settings: impl IntoIterator<Item = &'a Setting>) -> Result<T, ConfigError> {

@@ -71,9 +71,18 @@ fn a_waiting_search_says_why_and_can_be_paused_resumed_cancelled_and_deleted() {
 #[test]
 fn all_mistakes_of_a_role_are_reported_together() {
     let mut tiara = Tiara::new();
-    tiara.set("TIARA_TLS__CERT", "cert.pem").set("TIARA_SOURCES__MINE__PATH", "absent");
+    tiara.set("TIARA_TLS__CERT", "cert.pem").set("TIARA_SOURCES__MINE__SITE", "absent");
+    tiara.set("TIARA_SOURCES__FLICKR__QUOTA", "lots").set("TIARA_STORE__URL", "postgres://db");
     tiara.set("TIARA_WORKERS__ORACLES", "http://oracle.invalid:1");
-    let names = ["TIARA_TLS__KEY", "TIARA_ADMIN_TOKEN", "in clear", "TIARA_WORKERS__SCORERS", "absent"];
+    let names = [
+        "TIARA_TLS__KEY",
+        "TIARA_ADMIN_TOKEN",
+        "in clear",
+        "TIARA_WORKERS__SCORERS",
+        "absent",
+        "lots",
+        "TIARA_STORE__URL",
+    ];
     tiara.run(&["serve", "--role", "coordinator"]).refused(&names);
     tiara.run(&["serve", "--role", "oracle"]).refused(&["TIARA_WORKER_TOKEN"]);
 }
