@@ -1,7 +1,7 @@
 """Runs a search at a Tiara server, and saves the best pictures.
 
-    pip install grpcio-tools
-    TIARA_SERVER=http://127.0.0.1:7700 TIARA_TOKEN=... python3 examples/client.py openverse "sports car"
+pip install grpcio-tools
+TIARA_SERVER=http://127.0.0.1:7700 TIARA_TOKEN=... python3 examples/client.py openverse "sports car"
 """
 
 import argparse
