@@ -56,6 +56,9 @@ pub struct SourceSettings {
     pub page_size: Option<u32>,
     /// How a site's staff can reach whoever runs this, sent in the User-Agent.
     pub contact: Option<String>,
+    /// Caches its pages, pictures and features for less time than the default.
+    #[serde(with = "humantime_serde")]
+    pub keep_for: Option<Duration>,
     /// The longest that one request may take, to its last byte.
     #[serde(with = "humantime_serde")]
     pub timeout: Option<Duration>,
@@ -86,6 +89,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// A setting can shorten what a site's terms allow, and never lengthen it.
+    pub fn keep_for(&self, most: Duration) -> Duration {
+        self.settings.keep_for.map_or(most, |wanted| wanted.min(most))
+    }
+
     /// The environment variable that holds one of this source's settings, for messages.
     pub fn variable(&self, setting: &str) -> String {
         let name = if self.name.contains(['/', '\\']) { "NAME" } else { &self.name };

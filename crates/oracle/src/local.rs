@@ -84,7 +84,7 @@ impl LocalOracle {
             identity: collection.identity().into(),
             api: None,
             image_limits: limits(settings.image_quota.clone().unwrap_or_default(), concurrency),
-            keep_for: Duration::from_secs(30 * 24 * 3600),
+            keep_for: source.keep_for(Duration::from_secs(30 * 24 * 3600)),
             page_size: collection_page_size(source),
             starting_tags: off_thread(move || collection.catalog().commonest_tags(STARTING_TAGS)).await?,
             ..SourceInfo::default()

@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
+use tiara_core::{Goal, ModelSpec, NewSearch, ObjectiveSpec, SearchSpec, Secret};
 use tiara_models::onnx::{Attribute, Element, Graph};
+use tiara_proto::v1::{CreateTenantRequest, Terms};
+use tiara_rpc::{Client, Transport};
 
 use crate::process::{Daemon, free_port};
 
@@ -31,6 +34,24 @@ pub fn write_cheap_model(path: &Path) {
     let output = graph.apply("Flatten", &[means]);
     graph.output("colour", output, &[None, Some(3)]);
     std::fs::write(path, graph.into_bytes()).expect("the folder is writable");
+}
+
+/// A default search for the pictures with most of one colour channel, by the cheap model.
+pub fn most_of_colour(source: &str, channel: usize) -> NewSearch {
+    let (goal, model) = (Goal::Output { index: Some(channel) }, Some(ModelSpec::Named(CHEAP_MODEL.to_owned())));
+    let spec = SearchSpec::new(source, ObjectiveSpec { goal, model, minimize: false });
+    NewSearch { spec, examples: Default::default(), exclude: Vec::new(), key: None }
+}
+
+pub fn connect(server: &Daemon, token: &str) -> Client {
+    Client::new(&server.url(), &Transport::default(), &Secret::new(token)).expect("the server is on loopback")
+}
+
+/// Returns its token.
+pub async fn add_tenant(server: &Daemon, name: &str, terms: Terms) -> String {
+    let request = CreateTenantRequest { name: name.to_owned(), terms: Some(terms) };
+    let added = connect(server, ADMIN_TOKEN).admin_service().create_tenant(request).await;
+    added.expect("the tenant is new").into_inner().token
 }
 
 pub struct Fleet {

@@ -23,6 +23,11 @@ impl Redis {
         )
     }
 
+    /// One that evicts and does not persist.
+    pub fn cache() -> Self {
+        Self::start("appendonly no\nmaxmemory 500mb\nmaxmemory-policy allkeys-lru")
+    }
+
     /// `configuration` is given the port.
     pub fn configured(configuration: impl FnOnce(u16) -> String, flags: &[&str]) -> Self {
         let (folder, port) = (TempDir::new().expect("there is a scratch folder"), free_port());

@@ -154,23 +154,25 @@ impl Gateway {
         }
         let key = features_key(&examiner.info, file);
         // The lock on a fresh download already holds the others back.
-        let (needs_lock, lock) = (download.fresh.is_none(), self.lock(&key));
+        let lock = self.lock(&key).filter(|_| download.fresh.is_none());
         loop {
             if let Some(analysis) = self.cached_features(&examiner.info, &[file]).await.pop().flatten() {
                 count_lookup(Shelf::Features, true);
                 return Ok(analysis);
             }
-            if !needs_lock || self.services.store().lock(&lock).await.unwrap_or(true) {
-                break;
+            match &lock {
+                Some(lock) if self.services.store().lock(lock).await == Ok(false) => {
+                    tokio::time::sleep(LOCK_POLL).await
+                }
+                _ => break,
             }
-            tokio::time::sleep(LOCK_POLL).await;
         }
         count_lookup(Shelf::Features, false);
         let analysed = self.analyse(&download.bytes, examiner, listener).await;
         if let Ok(analysis) = &analysed {
             self.services.parts.cache.put(Shelf::Features, &key, pack(analysis), self.info.keep_for).await;
         }
-        if needs_lock {
+        if lock.is_some() {
             self.unlock(&key, analysed.is_ok()).await;
         }
         analysed

@@ -127,10 +127,11 @@ impl Gates {
 }
 
 /// Keeps a permit and its lock alive until this future is dropped.
-pub async fn keep_alive<T>(store: &dyn Store, gate: &Gate, permit: &str, lock: &Lock) -> T {
+pub async fn keep_alive<T>(store: &dyn Store, gate: &Gate, permit: &str, lock: Option<&Lock>) -> T {
     loop {
         tokio::time::sleep(PERMIT_LIFETIME / 3).await;
-        if let Err(error) = tokio::try_join!(store.hold(&gate.name, permit, PERMIT_LIFETIME), store.lock(lock)) {
+        let relock = futures::future::try_join_all(lock.map(|lock| store.lock(lock)));
+        if let Err(error) = tokio::try_join!(store.hold(&gate.name, permit, PERMIT_LIFETIME), relock) {
             tracing::debug!(%error, "a permit could not be renewed");
         }
     }

@@ -117,7 +117,7 @@ impl Gateway {
         let (store, gate, lock) = (self.services.store(), &request.gate, self.lock(request.key));
         let mut answer = tokio::select! {
             answer = (request.send)() => answer,
-            never = keep_alive(store, gate, permit, &lock) => never,
+            never = keep_alive(store, gate, permit, lock.as_ref()) => never,
         };
         let refusals = self.services.gates.refusals(gate);
         let pause = match &answer {
@@ -221,19 +221,21 @@ impl Gateway {
             weight,
             permit: permit.to_owned(),
             charge: request.charge.map(charge),
-            lock: Some(self.lock(request.key)),
+            lock: self.lock(request.key),
         }
     }
 
     /// Only those who share a cache gain by waiting for each other.
-    pub(super) fn lock(&self, key: &str) -> Lock {
+    pub(super) fn lock(&self, key: &str) -> Option<Lock> {
         let name = format!("{}:{key}", self.services.parts.cache.identity());
-        Lock { name, holder: self.asker.clone(), ttl: LOCK_TTL }
+        (!self.info.keep_for.is_zero()).then(|| Lock { name, holder: self.asker.clone(), ttl: LOCK_TTL })
     }
 
     pub(super) async fn unlock(&self, key: &str, is_cached: bool) {
-        let ttl = if is_cached { LOCK_LINGER } else { Duration::ZERO };
-        let _expires_anyway = self.services.store().lock(&Lock { ttl, ..self.lock(key) }).await;
+        if let Some(lock) = self.lock(key) {
+            let ttl = if is_cached { LOCK_LINGER } else { Duration::ZERO };
+            let _expires_anyway = self.services.store().lock(&Lock { ttl, ..lock }).await;
+        }
     }
 
     /// A path would be a label without bound.

@@ -138,7 +138,7 @@ impl<'a> SiteSource<'a> {
                 settings.image_concurrency,
                 profile.image_concurrency,
             ),
-            keep_for: profile.keep_for,
+            keep_for: self.source.keep_for(profile.keep_for),
             page_size: self.page_size(),
             starting_tags: profile.starting_tags.split(',').filter_map(|words| self.site.tag(words.trim())).collect(),
             open_vocabulary: profile.open_vocabulary,

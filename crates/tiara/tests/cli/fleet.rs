@@ -28,7 +28,7 @@ impl Setting {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let alone = ONE_AT_A_TIME.lock().unwrap_or_else(|earlier_failure| earlier_failure.into_inner());
         let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
-        let cache = Redis::start("appendonly no\nmaxmemory 200mb\nmaxmemory-policy allkeys-lru");
+        let cache = Redis::cache();
         let own = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
         let variables = site.env().into_iter().chain([("TIARA_CACHE__URL".to_owned(), cache.url())]).chain(own);
         Self {

@@ -8,11 +8,12 @@ mod limits;
 mod security;
 
 use futures::TryStreamExt;
-use tiara_core::{Budget, Goal, ModelSpec, NewSearch, ObjectiveSpec, Report, SearchSpec, Searches, Secret, Selection};
-use tiara_proto::v1::{CreateTenantRequest, Terms};
-use tiara_rpc::{Client, Transport};
+use tiara_core::{Budget, NewSearch, Report, Searches, Selection};
+use tiara_proto::v1::Terms;
+use tiara_rpc::Client;
 use tiara_testkit::Daemon;
-use tiara_testkit::fleet::{ADMIN_TOKEN, CHEAP_MODEL, Fleet};
+use tiara_testkit::fleet::{ADMIN_TOKEN, Fleet, most_of_colour};
+pub use tiara_testkit::fleet::{add_tenant, connect};
 
 use crate::harness::{Tiara, binary};
 
@@ -47,22 +48,11 @@ impl Served {
     }
 }
 
-pub fn connect(server: &Daemon, token: &str) -> Client {
-    Client::new(&server.url(), &Transport::default(), &Secret::new(token)).unwrap()
-}
-
-pub async fn add_tenant(server: &Daemon, name: &str, terms: Terms) -> String {
-    let request = CreateTenantRequest { name: name.to_owned(), terms: Some(terms) };
-    connect(server, ADMIN_TOKEN).admin_service().create_tenant(request).await.unwrap().into_inner().token
-}
-
 /// For the reddest pictures, by the cheap model.
 pub fn reddest(source: &str, calls: u32, images: u32) -> NewSearch {
-    let model = Some(ModelSpec::Named(CHEAP_MODEL.to_owned()));
-    let mut spec =
-        SearchSpec::new(source, ObjectiveSpec { goal: Goal::Output { index: Some(0) }, model, minimize: false });
-    spec.budget = Budget { calls, images };
-    NewSearch { spec, examples: Default::default(), exclude: Vec::new(), key: None }
+    let mut search = most_of_colour(source, 0);
+    search.spec.budget = Budget { calls, images };
+    search
 }
 
 pub async fn ended(client: &Client, id: &str) -> Report {
