@@ -1,0 +1,165 @@
+"""Checks a GPU's scores against the CPU's, and times a scoring worker through gRPC beside PyTorch on the same card.
+
+python3 benchmarks/gpu.py target/release/tiara PHOTOS
+
+It needs torch, torchvision, timm, transformers, grpcio-tools and blake3. The worker runs on ONNX Runtime where
+ORT_DYLIB_PATH names the library of onnxruntime-gpu, and else on tract, in a build with `--features cuda`.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from itertools import cycle
+from multiprocessing import get_context
+from pathlib import Path
+
+import grpc
+from blake3 import blake3
+
+CORES = len(os.sched_getaffinity(0))
+# Half precision may move a logit or a cosine this far.
+TOLERANCES = {"resnet18": 0.15, "dinov2": 0.01}
+WARM_UP_SECONDS = 3
+# The load is that of many searches, each with a coordinator's 16 pictures in flight.
+CLIENTS, CALLS_IN_FLIGHT, PICTURES_IN_CALL = 4, 10, 16
+TORCH_BATCH = 64
+
+
+def largest_difference(tiara: Path, model: str, photos: list[Path]) -> float:
+    objective = ["--class", "airliner"] if model == "resnet18" else ["--like", str(photos[0])]
+
+    def scores(device: str) -> list[float]:
+        command = [tiara, "score", *photos, "--json", "--device", device, *objective]
+        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()  # type: ignore[arg-type]
+        return [json.loads(line)["score"] for line in lines]
+
+    return max(abs(gpu - cpu) for gpu, cpu in zip(scores("cuda"), scores("cpu"), strict=True))
+
+
+def rate(finished: Iterator[int], seconds: float) -> float:
+    """Pictures a second after the warm-up, from the sizes of batches as they finish."""
+    warm = time.perf_counter() + WARM_UP_SECONDS
+    while (start := time.perf_counter()) < warm:
+        next(finished)
+    pictures = 0
+    while (elapsed := time.perf_counter() - start) < seconds:
+        pictures += next(finished)
+    return pictures / elapsed
+
+
+@contextmanager
+def worker(tiara: Path, token: str) -> Iterator[str]:
+    """The address of a GPU worker, once it is warm."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    command = [str(tiara), "serve", "--role", "scorer", "--device", "cuda", "--listen", address]
+    with subprocess.Popen(command, env=os.environ | {"TIARA_WORKER_TOKEN": token}) as process:
+        try:
+            while not is_listening(address):
+                if process.poll() is not None:
+                    sys.exit("the worker did not start")
+                time.sleep(0.2)
+            yield address
+        finally:
+            process.terminate()
+
+
+def is_listening(address: str) -> bool:
+    host, port = address.split(":")
+    with socket.socket() as probe:
+        return probe.connect_ex((host, int(port))) == 0
+
+
+def bearer(token: str) -> str:
+    """What a coordinator sends for this TIARA_WORKER_TOKEN."""
+    parts = (len(part).to_bytes(8, "little") + part for part in (b"tiara worker", token.encode()))
+    return f"Bearer {blake3(b''.join(parts)).hexdigest(16)}"
+
+
+def client(address: str, token: str, model: str, photos: list[Path], seconds: float) -> float:
+    sys.path.append(str(Path(__file__).resolve().parent.parent / "proto"))
+    messages = grpc.protos("tiara/v1/worker.proto")
+    files = cycle([photo.read_bytes() for photo in photos])
+    batches = ([next(files) for _ in range(PICTURES_IN_CALL)] for _ in range(0, len(photos), PICTURES_IN_CALL))
+    requests = [messages.AnalyseImagesRequest(model=model, images=batch).SerializeToString() for batch in batches]
+
+    def finished(channel: grpc.Channel) -> Iterator[int]:
+        analyse = channel.unary_unary("/tiara.v1.ScorerService/AnalyseImages")
+        calls: deque = deque()
+        for request in cycle(requests):
+            calls.append(analyse.future(request, metadata=[("authorization", bearer(token))]))
+            if len(calls) == CALLS_IN_FLIGHT:
+                answers = messages.AnalyseImagesResponse.FromString(calls.popleft().result()).answers
+                yield sum(1 for answer in answers if answer.features)
+
+    with grpc.insecure_channel(address) as channel:
+        return rate(finished(channel), seconds)
+
+
+def tiara_rate(address: str, token: str, model: str, photos: list[Path], seconds: float) -> float:
+    with ProcessPoolExecutor(CLIENTS, mp_context=get_context("spawn")) as pool:
+        clients = [pool.submit(client, address, token, model, photos, seconds) for _ in range(CLIENTS)]
+        return sum(each.result() for each in clients)
+
+
+def torch_rate(model: str, photos: list[Path], seconds: float) -> float:
+    # Imported here, so that the gRPC clients start quickly and together.
+    import torch
+    from scoring_peers import network, preprocessing
+    from torch.utils.data import DataLoader, Dataset
+
+    load = preprocessing(model)
+
+    class Photos(Dataset):
+        def __len__(self) -> int:
+            return 10**9
+
+        def __getitem__(self, index: int) -> torch.Tensor:
+            return load(str(photos[index % len(photos)])).half()
+
+    def finished() -> Iterator[int]:
+        batches = iter(DataLoader(Photos(), TORCH_BATCH, num_workers=CORES, pin_memory=True))
+        for batch in batches:
+            yield len(module(batch.cuda(non_blocking=True).contiguous(memory_format=torch.channels_last)).cpu())
+
+    torch.backends.cudnn.benchmark = True
+    module = network(model).to("cuda", torch.half, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    with torch.inference_mode():
+        batches = finished()
+        next(batches)
+        return rate(batches, seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tiara", type=Path, help="the binary")
+    parser.add_argument("photos", type=Path, help="a folder of JPEG files")
+    parser.add_argument("--seconds", type=float, default=10, help="for each measurement")
+    arguments = parser.parse_args()
+    photos, token = sorted(arguments.photos.glob("*.jpg")), secrets.token_hex(16)
+
+    with worker(arguments.tiara, token) as address:
+        ours = {model: tiara_rate(address, token, model, photos, arguments.seconds) for model in TOLERANCES}
+    print(f"| Model, on {CORES} cores | Tiara | PyTorch | Speed-up | Largest difference from the CPU |")
+    print("|---|---|---|---|---|")
+    agrees = True
+    for model, tolerance in TOLERANCES.items():
+        difference = largest_difference(arguments.tiara, model, photos)
+        theirs = torch_rate(model, photos, arguments.seconds)
+        print(f"| {model} | {ours[model]:.0f} | {theirs:.0f} | {ours[model] / theirs:.2f} | {difference:.4f} |", flush=True)
+        agrees &= difference <= tolerance
+    if not agrees:
+        sys.exit(f"the GPU's scores differ from the CPU's by more than {TOLERANCES}")
+
+
+if __name__ == "__main__":
+    main()
