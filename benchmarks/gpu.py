@@ -155,7 +155,7 @@ def main() -> None:
     for model, tolerance in TOLERANCES.items():
         difference = largest_difference(arguments.tiara, model, photos)
         theirs = torch_rate(model, photos, arguments.seconds)
-        print(f"| {model} | {ours[model]:.0f} | {theirs:.0f} | {ours[model] / theirs:.2f} | {difference:.4f} |", flush=True)
+        print(f"| {model} | {ours[model]:.0f} | {theirs:.0f} | {ours[model] / theirs:.2f} | {difference:.4f} |")
         agrees &= difference <= tolerance
     if not agrees:
         sys.exit(f"the GPU's scores differ from the CPU's by more than {TOLERANCES}")

@@ -80,3 +80,6 @@ fn normalised_input(graph: &mut Graph, format: &InputFormat) -> Value {
     let centred = graph.combine("Sub", planes, &Tensor::new(&[1, 3, 1, 1], mean.map(|mean| mean * 255.0)));
     graph.combine("Mul", centred, &Tensor::new(&[1, 3, 1, 1], std.map(|std| 1.0 / (std * 255.0))))
 }
+
+#[cfg(test)]
+mod tests;

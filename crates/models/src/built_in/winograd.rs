@@ -69,7 +69,6 @@ const SEPARATE_PRODUCTS_FROM: usize = 128;
 type Place = (isize, isize);
 
 /// A square feature map as `[batch, pixels, channels]`, with its pixels in any order.
-#[derive(Clone)]
 pub(super) struct Rows {
     value: Value,
     side: usize,
