@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::metrics::{METRICS, label};
+use crate::metrics::{METRICS, label, start_counters_at_zero};
 use crate::runner::{self, Assignment, Signals};
 use crate::services::{Parts, Services};
 use crate::session::Session;
@@ -188,6 +188,7 @@ impl Coordinator {
     }
 
     async fn keep_house(self: Arc<Self>) {
+        start_counters_at_zero();
         loop {
             if let Err(error) = self.measure_and_expire().await {
                 tracing::debug!(%error, "housekeeping is put off");
@@ -202,6 +203,8 @@ impl Coordinator {
         METRICS.queue_depth.record(services.gates.waiting(), &[label("queue", "permits")]);
         METRICS.queue_depth.record(services.memory.waiting() as u64, &[label("queue", "memory")]);
         METRICS.queue_depth.record(services.scoring.waiting() as u64, &[label("queue", "scoring")]);
+        let in_flight = services.parts.settings.scoring_slots.saturating_sub(services.scoring.free());
+        METRICS.queue_depth.record(in_flight as u64, &[label("queue", "in_flight")]);
         for id in services.store().expired(services.parts.settings.keep_searches, EXPIRED_AT_ONCE).await? {
             services.store().delete(&id).await?;
         }

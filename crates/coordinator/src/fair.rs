@@ -51,6 +51,10 @@ impl FairSemaphore {
         self.0.lock().waiting.len()
     }
 
+    pub fn free(&self) -> usize {
+        self.0.lock().free.max(0) as usize
+    }
+
     fn give_back(&self, amount: i64) {
         let mut served = Vec::new();
         {

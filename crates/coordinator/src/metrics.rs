@@ -48,6 +48,15 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
     }
 });
 
+/// An alert on a rise sees nothing in a series that first appears at 1.
+pub fn start_counters_at_zero() {
+    METRICS.images.add(0, &[]);
+    for reason in ["credential", "error"] {
+        METRICS.stops.add(0, &[label("reason", reason)]);
+    }
+    METRICS.outages.add(0, &[label("part", "the store")]);
+}
+
 pub fn label(name: &'static str, value: impl ToString) -> KeyValue {
     KeyValue::new(name, value.to_string())
 }

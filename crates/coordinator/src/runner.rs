@@ -88,6 +88,7 @@ impl Runner {
     }
 
     async fn run(&mut self) -> Result<(), Halt> {
+        tracing::info!(id = self.assignment.lease.search, tenant = self.tenant, "search taken up");
         if self.assignment.attachment.is_some() && self.journal.progress.stop == Some(Stop::detached()) {
             self.journal.record(Event::Resumed);
         }
@@ -123,7 +124,7 @@ impl Runner {
         prior::save_profile(&self.assignment.services, &self.tenant, &self.journal.progress, delivered).await?;
         let reason = stop.reason.map_or(stop.state.to_string(), |reason| reason.to_string());
         METRICS.stops.add(1, &[label("reason", &reason)]);
-        tracing::info!(reason, "search stopped");
+        tracing::info!(id = self.assignment.lease.search, tenant = self.tenant, reason, "search stopped");
         self.journal.record(Event::Stopped(stop));
         Ok(())
     }

@@ -58,6 +58,8 @@ pub enum Command {
     Usage(tenant::UsageArgs),
     /// Give a server a site's key: your own, or as its operator the shared one
     Key(key::KeyArgs),
+    /// Download the built-in models now, into TIARA_MODELS__FOLDER if that is set
+    Models,
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tiara completions bash)")]
     Completions { shell: clap_complete::Shell },

@@ -88,6 +88,11 @@ async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -
         Command::Tenant(args) => tenant::run(args, settings).await,
         Command::Usage(args) => tenant::usage(args, settings).await,
         Command::Key(args) => key::run(args, settings).await,
+        Command::Models => {
+            let files = tokio::task::spawn_blocking(move || tiara_models::prefetch(&settings.models)).await??;
+            files.iter().try_for_each(|file| output::print(format_args!("{}\n", file.display())))?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tiara", &mut script);

@@ -145,10 +145,10 @@ impl Pool {
 }
 
 async fn keep_discovering(pool: Weak<Pool>) {
-    let ready = global::meter("tiara").u64_gauge("tiara.workers").with_description("Ready workers, by service").build();
+    let ready = global::meter("tiara").u64_gauge("tiara.workers").with_description("Ready workers, by pool").build();
     while let Some(pool) = pool.upgrade() {
         pool.discover().await;
-        ready.record(pool.ready().len() as u64, &[KeyValue::new("service", pool.service)]);
+        ready.record(pool.ready().len() as u64, &[KeyValue::new("pool", pool.service)]);
         drop(pool);
         sleep(DISCOVERY).await;
     }

@@ -15,7 +15,7 @@ use tonic::transport::server::{Server, TcpIncoming};
 use tonic::{Request, Response, Status};
 
 use super::scrape;
-use crate::harness::{Tiara, binary};
+use crate::harness::{Tiara, binary, repository};
 use crate::server::add_tenant;
 
 #[derive(Clone, Default)]
@@ -95,6 +95,14 @@ async fn one_trace_runs_from_the_client_to_both_workers_and_metrics_go_both_ways
             break;
         }
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    let all_pages = page.clone() + &scrape(&fleet.scorers[0], ADMIN_TOKEN).await.unwrap();
+    for file in ["deploy/grafana/dashboard.json", "deploy/prometheus/alerts.yml", "helm/templates/autoscaling.yaml"] {
+        let text = std::fs::read_to_string(repository(file)).unwrap();
+        let words = text.split(|c: char| !c.is_ascii_lowercase() && c != '_');
+        let used: Vec<&str> = words.filter(|word| word.starts_with("tiara_")).collect();
+        let unknown: Vec<_> = used.iter().filter(|name| !all_pages.contains(&format!("\n{name}{{"))).collect();
+        assert!(!used.is_empty() && unknown.is_empty(), "{file} uses {unknown:?}, which no process exports");
     }
     for process in fleet.coordinators.iter_mut().chain(&mut fleet.oracles).chain(&mut fleet.scorers) {
         process.signal("TERM");
