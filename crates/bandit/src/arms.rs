@@ -19,6 +19,8 @@ use crate::policy::{Move, Policy, Room};
 
 /// The paper starts from this many tags.
 const STARTING_TAGS: usize = 100;
+/// With a hint, this many tags nearest to it are tried first.
+const HINTED_TAGS: usize = 4;
 
 /// How one of these policies learns from rewards and picks a tag.
 trait Chooser: Send {
@@ -71,7 +73,8 @@ impl Arms {
         let others = opening.others.iter().take(if by_keyword { usize::MAX } else { STARTING_TAGS });
         let arms: Vec<_> = opening.favoured.iter().chain(others).map(|tag| catalog.add_arm(tag)).collect();
         chooser.add_arms(catalog, &arms)?;
-        let due = if by_keyword { VecDeque::new() } else { arms[..opening.favoured.len()].iter().copied().collect() };
+        let first = opening.favoured.len().max(if opening.hinted { HINTED_TAGS } else { 0 });
+        let due = arms.into_iter().take(if by_keyword { 0 } else { first }).collect();
         Ok(Self { kind: spec.kind, chooser, queues: FxHashMap::default(), due, open: Vec::new() })
     }
 
@@ -149,7 +152,7 @@ impl Policy for Arms {
         Some(item.map_or(Move::List(tag), |item| Move::Score { item, via: tag }))
     }
 
-    fn commit(&mut self, step: Move) {
+    fn commit(&mut self, _catalog: &Catalog, step: Move) {
         let (Move::List(tag) | Move::Score { via: tag, .. }) = step;
         self.due.retain(|&due| due != tag);
     }

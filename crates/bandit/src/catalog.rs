@@ -65,8 +65,8 @@ pub struct Listing {
     pub tag: TagIndex,
     /// The items that this tag had not listed before, in the page's order.
     pub items: Vec<ItemIndex>,
-    /// Items from this index on had never been met.
-    pub first_new: ItemIndex,
+    /// How many of them had never been met.
+    pub new_items: usize,
 }
 
 #[derive(Default)]
@@ -193,7 +193,7 @@ impl Catalog {
     }
 
     pub fn add_page(&mut self, tag: TagIndex, page: Page) -> Listing {
-        let first_new = self.items.len();
+        let known = self.items.len();
         let mut items = Vec::with_capacity(page.items.len());
         for item in &page.items {
             let item = self.meet_item(item, Some(tag));
@@ -208,7 +208,7 @@ impl Catalog {
             tag.cursor = page.next;
             tag.pages += 1;
         });
-        Listing { tag, items, first_new }
+        Listing { tag, items, new_items: self.items.len() - known }
     }
 
     pub fn end_call(&mut self, tag: TagIndex, fruitful: bool) {

@@ -11,6 +11,7 @@ mod planner;
 mod policy;
 mod pool;
 mod setup;
+mod simd;
 mod trial;
 mod vectors;
 

@@ -3,28 +3,29 @@
 use tiara_core::{EmbedError, Embedder, Tag};
 
 use crate::Setup;
-use crate::vectors::cosine;
-
-/// How many of the source's tags a hint brings forward.
-const HINTED_TAGS: usize = 4;
+use crate::simd::cosine;
 
 pub struct Opening {
-    /// Tags that probably lead to high scores: the user's own, or the hints and the source's tags nearest to them.
+    /// The user's own tags, or else the hints, if the source may be asked for any word.
     pub favoured: Vec<Tag>,
     /// The source's tags, those nearest the hints first. Empty if the user gave tags.
     pub others: Vec<Tag>,
+    /// Whether `others` are in order of nearness to hints.
+    pub hinted: bool,
 }
 
 impl Opening {
     pub fn new(setup: &Setup, embedder: &dyn Embedder) -> Result<Self, EmbedError> {
         if !setup.tags.is_empty() || setup.hints.is_empty() {
             let others = if setup.tags.is_empty() { setup.source_tags.clone() } else { Vec::new() };
-            return Ok(Self { favoured: setup.tags.clone(), others });
+            return Ok(Self { favoured: setup.tags.clone(), others, hinted: false });
         }
-        let others = nearest_first(&setup.source_tags, &setup.hints, embedder)?;
-        let asked = setup.hints.iter().filter(|_| setup.open_vocabulary).map(|hint| Tag::new(&hint.to_lowercase()));
-        let favoured = asked.chain(others.iter().cloned()).take(HINTED_TAGS.max(setup.hints.len())).collect();
-        Ok(Self { favoured, others })
+        let hints = setup.hints.iter().filter(|_| setup.open_vocabulary);
+        Ok(Self {
+            favoured: hints.map(|hint| Tag::new(&hint.to_lowercase())).collect(),
+            others: nearest_first(&setup.source_tags, &setup.hints, embedder)?,
+            hinted: true,
+        })
     }
 }
 

@@ -362,7 +362,7 @@ impl Planner {
                 self.catalog.take_item(item, via);
             }
         }
-        self.policy.commit(step);
+        self.policy.commit(&self.catalog, step);
         self.flights.insert(self.steps, Flight { step, outcome: None, aside: false });
         self.steps += 1;
         self.guarded(Self::settle)

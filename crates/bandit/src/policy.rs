@@ -44,7 +44,7 @@ pub trait Policy: Send {
     /// Gives a move whenever the room allows one.
     fn choose(&self, catalog: &Catalog, room: &Room, chance: &mut Pcg64Mcg) -> Option<Move>;
 
-    fn commit(&mut self, step: Move);
+    fn commit(&mut self, catalog: &Catalog, step: Move);
 
     /// The expected reward of each tag that the policy has an opinion of.
     fn estimates(&self, catalog: &Catalog) -> Vec<(TagIndex, f64)>;

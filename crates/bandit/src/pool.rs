@@ -1,39 +1,70 @@
 //! The default policy. A page lists many items with their tags, so it pools them all, and makes two kinds of choice
-//! from one model: which listed item to score, and which page to pay for.
+//! from one model: which listed item to score, and which page to pay for. `docs/policy.md` explains the method.
 
+mod belief;
+mod census;
 mod kernel;
+mod market;
 mod model;
+mod novelty;
+mod pace;
 mod space;
+mod supply;
+mod targets;
 mod words;
 
+use std::cmp::Reverse;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rand_pcg::Pcg64Mcg;
-use tiara_core::{EmbedError, Embedder};
+use rustc_hash::FxHashMap;
+use tiara_core::{EmbedError, Embedder, Tag};
 
-use self::model::{Model, share};
+use self::belief::Belief;
+use self::market::Market;
+use self::novelty::{Bonuses, Novelty};
+use self::pace::Pace;
 use self::space::Space;
 use crate::Setup;
 use crate::catalog::{Catalog, ItemIndex, Listing, Status, TagIndex};
 use crate::ledger::Ledger;
 use crate::opening::Opening;
 use crate::policy::{Move, Policy, Room, best};
-use crate::vectors::dot;
 
-const OBSERVATIONS: usize = 512;
-const EMBEDDED_FOR_A_PAGE: usize = 300;
-const SHORTLIST: usize = 4;
+/// No more new tags than this are embedded for one page, the commonest first. The others keep their own weights.
+const EMBEDDED_AT_ONCE: usize = 300;
+/// A source that has answered this many of our own choices with nothing is taken to have no matches.
+const EMPTY_ANSWERS: usize = 12;
+
+/// The default weight of an item's confidence width.
+const ALPHA: f32 = 0.5;
+/// The weight of covering untried subjects. It falls to nothing as the images are spent.
+const CURIOSITY: f32 = 2.3;
+/// A batch is picked one item at a time from this many leaders, so that its items differ.
+const LEADERS: usize = 16;
+
+/// The steps that a theme has had.
+#[derive(Clone, Copy, Default)]
+struct Effort {
+    pages: u32,
+    images: u32,
+}
 
 pub struct Pool {
     alpha: f32,
-    space: Space,
-    model: Model,
+    belief: Belief,
+    market: Market,
+    novelty: Novelty,
+    pace: Pace,
+    /// The user's tags or the hints, to be asked for before any others.
     favoured: Vec<TagIndex>,
-    sightings: Vec<u32>,
-    lengths: Vec<f32>,
-    meaning: Vec<f32>,
-    own: Vec<f32>,
-    stale: u32,
+    /// Built-in words that become arms once the user's own tags have found something.
+    withheld: Vec<TagIndex>,
+    answers_left: usize,
+    shortlist: VecDeque<ItemIndex>,
+    theme: u16,
+    efforts: FxHashMap<u16, Effort>,
 }
 
 impl Pool {
@@ -43,125 +74,196 @@ impl Pool {
         catalog: &mut Catalog,
         embedder: Arc<dyn Embedder>,
     ) -> Result<Self, EmbedError> {
-        let favoured: Vec<_> = opening.favoured.iter().map(|tag| catalog.add_arm(tag)).collect();
-        opening.others.iter().for_each(|tag| _ = catalog.add_arm(tag));
-        let mut space = Space::new(embedder, words::COMMON_WORDS)?;
-        space.embed(catalog, 0..catalog.tags().len().min(EMBEDDED_FOR_A_PAGE))?;
+        let mut favoured: Vec<_> = opening.favoured.iter().map(|tag| catalog.add_arm(tag)).collect();
+        let others: Vec<_> = opening.others.iter().map(|tag| catalog.add_arm(tag)).collect();
+        let mut leanings: Vec<_> =
+            setup.hints.iter().map(|hint| catalog.meet_tag(&Tag::new(&hint.to_lowercase()))).collect();
+        leanings.extend(favoured.iter().take(EMBEDDED_AT_ONCE).filter(|_| !setup.tags.is_empty()));
+        let (market, subjects) = Market::new(setup, catalog);
+
+        let mut withheld = if setup.open_vocabulary { subjects.clone() } else { Vec::new() };
+        if setup.tags.is_empty() {
+            withheld.drain(..).for_each(|tag| catalog.change_tag(tag, |tag| tag.arm = true));
+        }
+        let mut space = Space::new(embedder, catalog, subjects)?;
+        space.embed(catalog, leanings.iter().chain(others.iter().take(EMBEDDED_AT_ONCE)).copied())?;
+        let mut belief = Belief::new(setup.policy.lambda.unwrap_or(1.0) as f32, space);
+        belief.lean_towards(&leanings);
+
+        let answers_left = favoured.len() + EMPTY_ANSWERS;
+        favoured.truncate(setup.budget.calls.div_ceil(4) as usize);
         Ok(Self {
-            alpha: setup.policy.alpha.unwrap_or(0.7) as f32,
-            space,
-            model: Model::new(setup.policy.lambda.unwrap_or(1.0) as f32),
+            alpha: setup.policy.alpha.map_or(ALPHA, |alpha| alpha as f32),
+            belief,
+            market,
+            novelty: Novelty::default(),
+            pace: Pace::default(),
             favoured,
-            sightings: Vec::new(),
-            lengths: Vec::new(),
-            meaning: Vec::new(),
-            own: Vec::new(),
-            stale: u32::MAX,
+            withheld,
+            answers_left,
+            shortlist: VecDeque::new(),
+            theme: 0,
+            efforts: FxHashMap::default(),
         })
     }
 
-    fn mean(&self, catalog: &Catalog, item: ItemIndex) -> f32 {
-        let tags = catalog.items()[item].tags();
-        let share = share(tags.len());
-        tags.map(|tag| self.meaning[tag] / self.lengths[item] + self.own[tag] * share).sum()
+    fn meet_new_items(&mut self, catalog: &mut Catalog, most_embedded: usize) -> Result<(), EmbedError> {
+        let mut tags = self.market.census.count_new_items(catalog);
+        if !tags.is_empty() {
+            tags.append(&mut self.withheld);
+        }
+        tags.iter().for_each(|&tag| catalog.change_tag(tag, |tag| tag.arm = true));
+        tags.retain(|&tag| !self.belief.space.is_embedded(tag));
+        tags.sort_unstable_by_key(|&tag| (Reverse(self.market.census.count(tag).carriers), tag));
+        tags.dedup();
+        self.belief.space.embed(catalog, tags.into_iter().take(most_embedded))?;
+        self.belief.measure_new_items(catalog);
+        Ok(())
+    }
+
+    fn wants_page(&self, room: &Room) -> bool {
+        room.can_list && (!room.can_score || self.pace.page_due(&room.ledger))
+    }
+
+    fn next_favoured(&self, catalog: &Catalog) -> Option<TagIndex> {
+        self.favoured.iter().copied().find(|&tag| catalog.tags()[tag].askable())
+    }
+
+    /// Turns to the theme that has had the least.
+    fn take_turn(&mut self, catalog: &Catalog, spent: impl Fn(Effort) -> u32) {
+        let spent = |theme: &u16| (spent(self.efforts.get(theme).copied().unwrap_or_default()), *theme);
+        self.theme = self.belief.themes(catalog).min_by_key(spent).unwrap_or(0);
+    }
+
+    fn rank_pages(&mut self, catalog: &Catalog, ledger: &Ledger) {
+        self.take_turn(catalog, |effort| effort.pages);
+        let bonuses = self.novelty.bonuses(catalog, &self.market.census);
+        self.belief.update(catalog, self.theme, pace::patience(ledger));
+        self.market.rank(catalog, &self.belief, &bonuses, pace::progress(ledger), self.pace.page_batch());
+    }
+
+    fn rank_items(&mut self, catalog: &Catalog, ledger: &Ledger) {
+        self.take_turn(catalog, |effort| effort.images);
+        let mut bonuses = self.novelty.bonuses(catalog, &self.market.census);
+        self.belief.update(catalog, self.theme, pace::patience(ledger));
+        let means = self.market.census.in_company(catalog, &self.belief.forecast().items);
+        let (items, count) = (catalog.items(), pace::item_batch(ledger));
+        let curiosity = CURIOSITY * (1.0 - pace::progress(ledger)).powf(1.5);
+        let bound = |item: ItemIndex, bonuses: &Bonuses| {
+            means[item] + self.alpha * bonuses.deviation(&items[item]) + curiosity * bonuses.coverage(&items[item])
+        };
+        let listed = (0..items.len()).filter(|&item| items[item].status == Status::Listed);
+        let mut leaders = top(listed, |item| bound(item, &bonuses), count + LEADERS);
+        while self.shortlist.len() < count {
+            let bounds = leaders.iter().map(|&item| f64::from(bound(item, &bonuses))).enumerate();
+            let Some(item) = best(bounds.take(LEADERS)).map(|position| leaders.remove(position)) else { break };
+            bonuses.discount(&items[item]);
+            self.shortlist.push_back(item);
+        }
+    }
+
+    fn forget_rankings(&mut self) {
+        self.shortlist.clear();
+        self.market.forget_ranking();
     }
 }
 
 impl Policy for Pool {
     fn window(&self, ledger: &Ledger) -> u32 {
-        (1 + ledger.attempts * ledger.budget.images.min(500) / 500).min(16)
+        pace::window(ledger)
     }
 
     fn awaits_page(&self, room: &Room) -> bool {
-        room.can_list && !room.can_score && room.ledger.lists_in_flight > 0
+        room.can_list && !room.can_score && room.ledger.lists_in_flight > 0 && !self.pace.page_due(&room.ledger)
     }
 
     fn steer(&mut self, catalog: &Catalog, tag: TagIndex) -> Result<(), EmbedError> {
-        self.stale = u32::MAX;
-        self.space.embed(catalog, [tag]).map(drop)
+        self.belief.space.embed(catalog, [tag])?;
+        self.belief.lean_towards(&[tag]);
+        self.forget_rankings();
+        Ok(())
     }
 
     fn see_page(&mut self, catalog: &mut Catalog, listing: &Listing) -> Result<(), EmbedError> {
-        self.sightings.resize(catalog.tags().len(), 0);
-        let mut tags: Vec<_> = catalog.items()[listing.first_new..].iter().flat_map(|item| item.tags()).collect();
-        for &tag in &tags {
-            self.sightings[tag] += 1;
-            catalog.change_tag(tag, |tag| tag.arm = true);
+        self.meet_new_items(catalog, EMBEDDED_AT_ONCE)?;
+        self.market.see_page(listing);
+        if self.pace.page_batch() == 1 {
+            self.shortlist.clear();
         }
-        tags.retain(|&tag| !self.space.is_embedded(tag));
-        tags.sort_by_key(|&tag| (u32::MAX - self.sightings[tag], tag));
-        tags.dedup();
-        self.stale = u32::MAX;
-        self.space.embed(catalog, tags.into_iter().take(EMBEDDED_FOR_A_PAGE)).map(drop)
-    }
-
-    fn learn(&mut self, catalog: &mut Catalog, mut from: usize) -> Result<(), EmbedError> {
-        let count = catalog.scored().len();
-        if from == 0 || self.model.items().len() + count - from > OBSERVATIONS {
-            self.model.clear();
-            from = count.saturating_sub(OBSERVATIONS * 3 / 4);
-        }
-        for position in from..count {
-            let item = catalog.scored()[position];
-            catalog.items()[item].tags().collect::<Vec<_>>().into_iter().for_each(|tag| {
-                catalog.change_tag(tag, |tag| tag.arm = true);
-            });
-            self.model.observe(catalog, &self.space, item);
-            self.stale = self.stale.saturating_add(1);
+        self.answers_left = self.answers_left.saturating_sub(1);
+        if self.answers_left == 0 && !catalog.has_listed() {
+            (0..catalog.tags().len()).for_each(|tag| catalog.change_tag(tag, |tag| tag.arm = false));
         }
         Ok(())
     }
 
-    fn prepare(&mut self, catalog: &Catalog, _room: &Room) {
-        let tags = catalog.tags().len();
-        if self.stale < 4 && self.own.len() == tags && self.lengths.len() == catalog.items().len() {
-            return;
+    fn learn(&mut self, catalog: &mut Catalog, from: usize) -> Result<(), EmbedError> {
+        // Only taught items are new here.
+        self.meet_new_items(catalog, 3 * EMBEDDED_AT_ONCE)?;
+        catalog.scored()[from..].iter().for_each(|&item| self.novelty.count(catalog, item));
+        self.belief.learn(catalog, from);
+        if from == 0 {
+            self.forget_rankings();
         }
-        self.stale = 0;
-        self.sightings.resize(tags, 0);
-        for item in &catalog.items()[self.lengths.len()..] {
-            let sum = self.space.sum(item.tags());
-            self.lengths.push(dot(&sum, &sum).sqrt().max(1.0));
+        Ok(())
+    }
+
+    fn prepare(&mut self, catalog: &Catalog, room: &Room) {
+        self.shortlist.retain(|&item| catalog.items()[item].status == Status::Listed);
+        if self.wants_page(room) {
+            if self.next_favoured(catalog).or(self.market.best(catalog)).is_none() {
+                self.rank_pages(catalog, &room.ledger);
+            }
+        } else if self.shortlist.is_empty() {
+            self.rank_items(catalog, &room.ledger);
         }
-        let rewards: Vec<_> = self.model.items().iter().map(|&item| catalog.items()[item].reward).collect();
-        let rank = |reward: &f64| rewards.iter().filter(|&other| other < reward).count() as f32 / rewards.len() as f32;
-        let targets = rewards.iter().map(|reward| 3.3 * rank(reward).powi(2) - 1.1).collect();
-        let fit = self.model.fit(targets, self.space.dimensions(), tags);
-        let along = self.space.along(&fit.direction);
-        self.meaning = (0..tags).map(along).collect();
-        self.own = fit.own;
     }
 
     fn choose(&self, catalog: &Catalog, room: &Room, _chance: &mut Pcg64Mcg) -> Option<Move> {
-        let Ledger { budget, calls, images, .. } = room.ledger;
-        let due = f64::from(calls) * 0.9 * f64::from(budget.images) <= f64::from(images) * f64::from(budget.calls);
-        if room.can_list && (due || !room.can_score) {
-            let tags = catalog.tags();
-            let favoured = self.favoured.iter().copied().find(|&tag| tags[tag].askable() && tags[tag].pages == 0);
-            let worth = |tag: TagIndex| {
-                self.meaning[tag] + self.own[tag] + 0.3 * (0.5 + self.sightings[tag].min(4) as f32).ln()
-            };
-            let open = (0..tags.len()).filter(|&tag| tags[tag].askable());
-            return favoured.or_else(|| best(open.map(|tag| (tag, f64::from(worth(tag)))))).map(Move::List);
+        if self.wants_page(room) {
+            return self.next_favoured(catalog).or(self.market.best(catalog)).map(Move::List);
         }
-        let items = catalog.items();
-        let listed = (0..items.len()).filter(|&item| items[item].status == Status::Listed);
-        let mut means: Vec<_> = listed.map(|item| (item, self.mean(catalog, item))).collect();
-        means.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let bound = |item: ItemIndex, mean| mean + self.alpha * self.model.deviation(&self.space, items[item].tags());
-        let item = best(means.into_iter().take(SHORTLIST).map(|(item, mean)| (item, f64::from(bound(item, mean)))))?;
-        Some(Move::Score { item, via: items[item].via()? })
+        let item = *self.shortlist.front()?;
+        Some(Move::Score { item, via: catalog.items()[item].via()? })
     }
 
-    fn commit(&mut self, _step: Move) {}
+    fn commit(&mut self, catalog: &Catalog, step: Move) {
+        let effort = self.efforts.entry(self.theme).or_default();
+        match step {
+            Move::List(tag) => {
+                effort.pages += 1;
+                self.pace.count_page();
+                self.market.ask(tag);
+                self.favoured.retain(|&favoured| favoured != tag);
+            }
+            Move::Score { item, .. } => {
+                effort.images += 1;
+                self.pace.count_score();
+                self.novelty.count(catalog, item);
+            }
+        }
+    }
 
+    /// The mean reward of a tag's known items, drawn towards the mean of them all by two imagined ones.
     fn estimates(&self, catalog: &Catalog) -> Vec<(TagIndex, f64)> {
-        let mut sums = vec![(0.0, 0.0); catalog.tags().len()];
-        let scored = catalog.scored().iter().map(|&item| &catalog.items()[item]);
-        let mean = scored.clone().map(|item| item.reward).sum::<f64>() / scored.len() as f64;
-        for item in scored {
-            item.tags().for_each(|tag| sums[tag] = (sums[tag].0 + item.reward, sums[tag].1 + 1.0));
+        let rewards = self.belief.rewards(catalog);
+        let mut sums = vec![2.0 * targets::standardised(&rewards).1; catalog.tags().len()];
+        for (item, reward) in catalog.items().iter().zip(rewards) {
+            item.tags().for_each(|tag| sums[tag] += reward);
         }
-        sums.into_iter().map(|(sum, count)| (sum + 2.0 * mean) / (count + 2.0)).enumerate().collect()
+        let mean = |(tag, sum)| (tag, sum / f64::from(self.market.census.count(tag).carriers + 2));
+        sums.into_iter().enumerate().map(mean).collect()
     }
+}
+
+/// The `count` choices of highest value, best first. Ties go to the lowest index.
+fn top(choices: impl Iterator<Item = usize>, value: impl Fn(usize) -> f32, count: usize) -> Vec<usize> {
+    let mut valued: Vec<_> = choices.map(|choice| (choice, value(choice))).collect();
+    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if valued.len() > count {
+        valued.select_nth_unstable_by(count, order);
+        valued.truncate(count);
+    }
+    valued.sort_unstable_by(order);
+    valued.into_iter().map(|(choice, _)| choice).collect()
 }

@@ -16,6 +16,8 @@ pub struct Rewards {
     name: String,
     values: Vec<f64>,
     median: f64,
+    /// Fewer than `JUDGED` in a bed so small that its ten best reach below its median.
+    judged: usize,
     ideal: f64,
 }
 
@@ -25,8 +27,9 @@ impl Rewards {
         let mut sorted: Vec<_> = values.iter().copied().filter(|value| value.is_finite()).collect();
         sorted.sort_by(|a, b| b.total_cmp(a));
         let median = sorted.get(sorted.len() / 2)?.midpoint(sorted[(sorted.len() - 1) / 2]);
-        let ideal = lead(&sorted, median);
-        (ideal > 0.0).then(|| Self { name: name.to_owned(), values, median, ideal })
+        let judged = JUDGED.min(sorted.len() / 2);
+        let ideal = lead(&sorted[..judged], median);
+        (ideal > 0.0).then(|| Self { name: name.to_owned(), values, median, judged, ideal })
     }
 
     pub fn name(&self) -> &str {
@@ -38,9 +41,9 @@ impl Rewards {
     }
 }
 
-/// How far the best of these sorted rewards lead the median, in all. A missing result counts as the median.
-fn lead(best_first: &[f64], median: f64) -> f64 {
-    best_first.iter().take(JUDGED).map(|reward| reward - median).sum()
+/// How far these rewards lead the median, in all. A missing result counts as the median.
+fn lead(rewards: &[f64], median: f64) -> f64 {
+    rewards.iter().map(|reward| reward - median).sum()
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +100,7 @@ impl Trial {
                 Action::Score { item: id, .. } => match bed.position(&id).map(|item| rewards.values[item]) {
                     Some(reward) if reward.is_finite() => {
                         leaders.insert(leaders.partition_point(|&leader| leader >= reward), reward);
-                        leaders.truncate(JUDGED);
+                        leaders.truncate(rewards.judged);
                         let quality = lead(&leaders, rewards.median) / rewards.ideal;
                         run.finds.push(Find { id, calls: run.calls, best: leaders[0], quality });
                         Outcome::Scored { reward, theme: 0 }

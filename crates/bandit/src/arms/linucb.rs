@@ -9,7 +9,8 @@ use super::Chooser;
 use super::ridge::Ridge;
 use crate::catalog::{Catalog, TagIndex};
 use crate::policy::best;
-use crate::vectors::{TagVectors, dot};
+use crate::simd::dot;
+use crate::vectors::TagVectors;
 
 pub struct LinUcb {
     alpha: f64,

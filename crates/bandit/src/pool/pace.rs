@@ -1,0 +1,62 @@
+//! When to pay for a page, and how far decisions may run ahead of what has been learned.
+
+use tiara_core::Budget;
+
+use crate::ledger::Ledger;
+
+const WIDEST_WINDOW: f32 = 16.0;
+/// Pages are spread over this share of the images, so that the last ones can still be used.
+const PAGED_SHARE: f32 = 0.93;
+/// The opening has this many pages for the square root of all the pages: 5 of 50, and 3 of 12.
+const OPENING: f32 = 0.7;
+
+/// Pages are counted, not calls, so a search that is repeated on a warm cache takes the same steps for free.
+#[derive(Default)]
+pub struct Pace {
+    pages: u32,
+    scored_since_page: bool,
+}
+
+impl Pace {
+    pub fn count_page(&mut self) {
+        (self.pages, self.scored_since_page) = (self.pages + 1, false);
+    }
+
+    pub fn count_score(&mut self) {
+        self.scored_since_page = true;
+    }
+
+    /// A few pages go out together at the start. The rest are evenly spaced, each chosen with all that is known.
+    pub fn page_due(&self, ledger: &Ledger) -> bool {
+        let planned = ledger.budget.calls.min(ledger.budget.images.div_ceil(2)) as f32;
+        let opening = (OPENING * planned.sqrt()).min(8.0);
+        let due = opening + (planned - opening) * (progress(ledger) / PAGED_SHARE).min(1.0);
+        (self.pages as f32) < if self.scored_since_page { due } else { opening }
+    }
+
+    /// How many pages to choose from one ranking. Long searches rank less often, to keep the cost of a step level.
+    pub fn page_batch(&self) -> usize {
+        1 + self.pages as usize / 50
+    }
+}
+
+/// The share of the images that has been spent.
+pub fn progress(ledger: &Ledger) -> f32 {
+    (ledger.images as f32 / ledger.budget.images.max(1) as f32).min(1.0)
+}
+
+/// Early scores change the most, so the window opens gradually, and the more slowly the fewer images there are.
+pub fn window(ledger: &Ledger) -> u32 {
+    let size = (ledger.budget.images as f32 / Budget::DEFAULT.images as f32).min(1.0);
+    (4.0 * size + 0.25 * size.powi(3) * ledger.attempts as f32).clamp(1.0, WIDEST_WINDOW) as u32
+}
+
+/// How many items to choose from one ranking.
+pub fn item_batch(ledger: &Ledger) -> usize {
+    (window(ledger).div_ceil(4) + ledger.attempts.saturating_sub(Budget::DEFAULT.images) / 60) as usize
+}
+
+/// How many new scores call for a new fit.
+pub fn patience(ledger: &Ledger) -> usize {
+    (2 * item_batch(ledger) - 1).min(1 + ledger.attempts as usize / 12)
+}

@@ -1,0 +1,8 @@
+//! The planner as a coordinator drives it, on a small made-up source.
+
+mod endings;
+mod evaluation;
+mod journals;
+mod paper;
+mod steering;
+mod world;
