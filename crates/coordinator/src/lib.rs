@@ -24,6 +24,6 @@ mod trace;
 pub use access::{Access, Caller};
 pub use coordinator::{Coordinator, Role};
 pub use services::{CoordinatorSettings, Parts, open_embedder};
-pub use session::{Probe, Session};
+pub use session::{Examination, Probe, Session};
 pub use tenants::Tenants;
 pub use trace::{current_traceparent, follow_traceparent};

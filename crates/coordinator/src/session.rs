@@ -2,6 +2,7 @@
 
 mod checks;
 mod creating;
+mod examining;
 mod probing;
 mod watching;
 
@@ -19,6 +20,7 @@ use tiara_store::{Admission, Record};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+pub use self::examining::Examination;
 pub use self::probing::Probe;
 use crate::coordinator::{Coordinator, LEASE_TTL, Role};
 use crate::event::{Status, decode, encode};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::{cache, doctor, key, manage, score, search, serve, tenant};
+use crate::{cache, compare, doctor, key, manage, score, search, serve, tenant};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +46,8 @@ pub enum Command {
     Export(manage::ExportArgs),
     /// Score local files or folders
     Score(Box<score::ScoreArgs>),
+    /// Compare search policies on a bed or a collection, as the paper does
+    Compare(Box<compare::CompareArgs>),
     /// Show or clear the cached pages, images, features and tag vectors
     Cache(cache::CacheArgs),
     /// Check a source and its key, the store, the cache and a model

@@ -3,6 +3,7 @@
 mod backend;
 mod cache;
 mod cli;
+mod compare;
 mod doctor;
 mod follow;
 mod key;
@@ -82,6 +83,7 @@ async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -
         Command::Delete(args) => manage::delete(args, settings).await,
         Command::Export(args) => manage::export(args, settings).await,
         Command::Score(args) => score::run(*args, settings.models).await,
+        Command::Compare(args) => compare::run(*args, settings).await,
         Command::Cache(args) => cache::run(args, settings).await,
         Command::Doctor(args) => doctor::run(args, settings).await,
         Command::Serve(args) => serve::run(args, settings, telemetry).await,

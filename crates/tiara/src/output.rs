@@ -36,13 +36,16 @@ pub fn score(value: f64) -> String {
     if value == 0. || (0.01..1e7).contains(&value.abs()) { format!("{value:.3}") } else { format!("{value:.3e}") }
 }
 
-pub fn print_table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+pub fn print_table<'a>(
+    header: impl IntoIterator<Item = &'a str>,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) -> Result<()> {
     let mut table = Table::new();
     table
         .load_style(comfy_table::presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+        .set_header(header.into_iter().map(printable));
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell))));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     print(format_args!("{}\n", table.trim_fmt()))
 }
@@ -87,6 +90,6 @@ fn footer(report: &Report) -> Vec<String> {
     lines
 }
 
-fn causes(counts: &BTreeMap<Cause, u32>) -> Vec<String> {
+pub fn causes(counts: &BTreeMap<Cause, u32>) -> Vec<String> {
     counts.iter().map(|(cause, count)| format!("{count} {}", cause.to_string().replace('_', " "))).collect()
 }

@@ -1,5 +1,6 @@
 //! Tiara as its users meet it: through the binary.
 
+mod comparing;
 mod fleet;
 mod harness;
 mod resuming;

@@ -1,0 +1,36 @@
+//! Scores a source's pictures outside any search, with the same limits and caches.
+
+use std::sync::Arc;
+
+use tiara_core::{ApiResult, Failure, Filter, ModelSpec};
+
+use super::Session;
+use crate::gateway::{Examiner, Gateway, Miss};
+
+pub struct Examination {
+    gateway: Gateway,
+    examiner: Examiner,
+}
+
+impl Session {
+    pub async fn examination(&self, source: &str, model: &ModelSpec) -> ApiResult<Examination> {
+        let info = self.services().parts.scorer.describe(model).await?;
+        let examiner = Examiner { info, batcher: self.services().batcher(model), is_attached: false };
+        Ok(Examination { gateway: self.gateway(source, Filter::default()).await?, examiner })
+    }
+}
+
+impl Examination {
+    pub fn caches_features(&self) -> bool {
+        self.examiner.info.cacheable
+    }
+
+    /// The inner error is this picture's alone.
+    pub async fn features(&self, url: &str) -> ApiResult<Result<Arc<[f32]>, Failure>> {
+        match self.gateway.examine(url, &self.examiner, &|_| {}).await {
+            Ok(examined) => Ok(Ok(examined.features)),
+            Err(Miss::Failed(failure)) => Ok(Err(failure)),
+            Err(miss) => Err(miss.into()),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Makes a bed of a collection, by scoring all of it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use indicatif::ProgressBar;
+use tiara_bandit::Bed;
+use tiara_coordinator::{Examination, Role};
+use tiara_core::{Cause, Failure, Item, Objective, digest};
+use tiara_oracle::{Collection, LocalOracle};
+use tiara_scorer::{LocalScorer, prepare, prepare_to_score};
+use tiara_store::{Cache, Shelf};
+
+use super::CompareArgs;
+use super::bed_files::{Arena, Task};
+use crate::settings::Settings;
+use crate::{backend, output};
+
+const PICTURES_AT_ONCE: usize = 64;
+const KEEP_SCORES_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+
+pub async fn score(source: &str, args: &CompareArgs, needs_hints: bool, settings: &Settings) -> Result<Arena> {
+    ensure!(!args.objective.rate, "--rate has no scores to compare by: use --like and --unlike");
+    let path = tiara_oracle::resolve(source, &settings.sources)?.settings.path;
+    let path =
+        path.with_context(|| format!("{source} is a site: comparing needs every score, so give a collection"))?;
+    let (spec, examples) = args.objective.resolve()?;
+    let collection = Collection::open(path)?;
+    let items: Vec<_> = collection.items().map(Arc::new).collect();
+
+    let scorer = Arc::new(LocalScorer::new(settings.models.clone()));
+    let objective = match needs_hints {
+        true => prepare(&*scorer, &spec, &examples).await?,
+        false => prepare_to_score(&*scorer, &spec, &examples).await?,
+    };
+    let coordinator = backend::coordinator(settings, Arc::new(LocalOracle::new()), scorer, Role::Local).await?;
+    let survey = Survey {
+        examination: coordinator.local_session().examination(source, &objective.model).await?,
+        cache: backend::cache(settings).await?,
+        objective: &objective,
+        collection: collection.identity(),
+        rescore: args.rescore,
+    };
+    let scores = survey.score_all(&items).await;
+    coordinator.shutdown().await;
+    let task = Task::new(&objective.label, scores?.into_iter(), objective.minimize, objective.hints.clone())?;
+    Ok(Arena { bed: Bed::new(items), tasks: vec![task] })
+}
+
+struct Survey<'a> {
+    examination: Examination,
+    cache: Arc<dyn Cache>,
+    objective: &'a Objective,
+    collection: &'a str,
+    rescore: bool,
+}
+
+impl Survey<'_> {
+    /// NaN for a picture that has no score.
+    async fn score_all(&self, items: &[Arc<Item>]) -> Result<Vec<f64>> {
+        let remembered = self.remembered(items).await;
+        if let count @ 1.. = remembered.iter().flatten().count() {
+            output::note(format_args!("Using {count} scores that this command gave before. --rescore asks it again."));
+        }
+        let bar = ProgressBar::new(items.len() as u64);
+        let score = async |index: usize| match remembered[index] {
+            Some(score) => Ok(Ok(score)),
+            None => self.score(&items[index]).await,
+        };
+        let answers = stream::iter(0..items.len()).map(score).buffered(PICTURES_AT_ONCE).inspect(|_| bar.inc(1));
+        let answers: Vec<_> = answers.try_collect().await?;
+        bar.finish_and_clear();
+
+        let mut failures = BTreeMap::new();
+        for failure in answers.iter().filter_map(|answer| answer.as_ref().err()) {
+            *failures.entry(failure.cause).or_default() += 1;
+        }
+        if let Some(Err(first)) = answers.first().filter(|_| answers.iter().all(Result::is_err)) {
+            bail!("no picture could be scored. The first was {}: {first}", items[0].id);
+        }
+        if !failures.is_empty() {
+            output::note(format_args!("Not scored: {}", output::causes(&failures).join(", ")));
+        }
+        Ok(answers.into_iter().map(|answer| answer.unwrap_or(f64::NAN)).collect())
+    }
+
+    async fn score(&self, item: &Item) -> Result<Result<f64, Failure>> {
+        let no_score = || Failure::new(Cause::NoScore, "the objective gave NaN or infinity");
+        let features = self.examination.features(&item.url).await?;
+        let score = features.and_then(|features| Ok(self.objective.head.score(&features).ok_or_else(no_score)?.value));
+        if let (Ok(score), false) = (&score, self.examination.caches_features()) {
+            self.cache
+                .put(Shelf::Features, &self.key(item), score.to_le_bytes().to_vec().into(), KEEP_SCORES_FOR)
+                .await;
+        }
+        Ok(score)
+    }
+
+    /// A model's features are cached by content already. A command's scores are kept here, by its text.
+    async fn remembered(&self, items: &[Arc<Item>]) -> Vec<Option<f64>> {
+        if self.rescore || self.examination.caches_features() {
+            return vec![None; items.len()];
+        }
+        let cached =
+            self.cache.get_many(Shelf::Features, &items.iter().map(|item| self.key(item)).collect::<Vec<_>>()).await;
+        cached.iter().map(|bytes| bytes.as_deref()?.try_into().ok().map(f64::from_le_bytes)).collect()
+    }
+
+    fn key(&self, item: &Item) -> String {
+        digest([&self.objective.identity, self.collection, &item.id])
+    }
+}
