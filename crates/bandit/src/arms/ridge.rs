@@ -5,16 +5,17 @@ use crate::simd::{add_four, dot_four};
 /// Ridge regression with A = λI + Σvvᵀ and b = Σ reward·v, kept as A⁻¹ and A⁻¹b by Sherman–Morrison updates.
 ///
 /// Passes over A⁻¹ are nearly all of the cost. So only its lower half is kept, in panels of four columns, and the
-/// updates for one image's tags share their passes. That is several times as fast as `sygemv` and `syger`.
+/// updates for one image's tags share their passes.
 pub struct Ridge {
-    inverse: DMatrix<f64>,
+    panels: Vec<DMatrix<f64>>,
     weights: DVector<f64>,
 }
 
 impl Ridge {
     pub fn new(dimensions: usize, lambda: f64) -> Self {
         let size = dimensions.max(1).next_multiple_of(4);
-        Self { inverse: DMatrix::from_diagonal_element(size, size, 1.0 / lambda), weights: DVector::zeros(size) }
+        let panel = |top| DMatrix::from_diagonal_element(size - top, 4, 1.0 / lambda);
+        Self { panels: (0..size).step_by(4).map(panel).collect(), weights: DVector::zeros(size) }
     }
 
     /// One rank-one update for each vector.
@@ -29,11 +30,12 @@ impl Ridge {
         }
         let size = self.weights.len();
         updates.resize(updates.len().next_multiple_of(4), (0.0, DVector::zeros(size)));
-        for (index, column) in self.inverse.as_mut_slice().chunks_mut(size).enumerate() {
-            let top = index - index % 4;
+        for (panel, top) in self.panels.iter_mut().zip((0..).step_by(4)) {
             for four in updates.as_chunks::<4>().0 {
-                let scales = four.each_ref().map(|(scale, gain)| -scale * gain[index]);
-                add_four(&mut column[top..], scales, four.each_ref().map(|(_, gain)| &gain.as_slice()[top..]));
+                let gains = four.each_ref().map(|(_, gain)| &gain.as_slice()[top..]);
+                for (index, column) in panel.as_mut_slice().chunks_mut(size - top).enumerate() {
+                    add_four(column, std::array::from_fn(|which| -four[which].0 * gains[which][index]), gains);
+                }
             }
         }
     }
@@ -53,8 +55,9 @@ impl Ridge {
     fn multiply(&self, vectors: &[DVector<f64>]) -> Vec<DVector<f64>> {
         let size = self.weights.len();
         let mut products = vec![DVector::zeros(size); vectors.len()];
-        for (panel, top) in self.inverse.as_slice().chunks(4 * size).zip((0..).step_by(4)) {
-            let columns: [_; 4] = std::array::from_fn(|column| &panel[column * size..][top..size]);
+        for (panel, top) in self.panels.iter().zip((0..).step_by(4)) {
+            let columns: [_; 4] =
+                std::array::from_fn(|column| &panel.as_slice()[column * (size - top)..][..size - top]);
             for (product, vector) in products.iter_mut().zip(vectors) {
                 let ((beside, below), vector) =
                     (product.as_mut_slice()[top..].split_at_mut(4), &vector.as_slice()[top..]);

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::catalog::{Catalog, KnownItem, Listing, TagIndex};
+use crate::catalog::{Catalog, KnownItem, KnownTag, Listing, TagIndex};
 
 /// No item stands for more than about 30 others.
 const LEAST_CHANCE: f32 = 0.03;
@@ -102,10 +102,13 @@ impl Census {
 
     /// `means` holds each item's expected target.
     pub fn unlisted(&self, catalog: &Catalog, means: &[f32]) -> Vec<Unlisted> {
-        let tags = catalog.tags().iter().enumerate();
-        let missed: Vec<_> = tags
-            .map(|(index, tag)| if tag.retired && tag.pages > 0 { 0.0 } else { 1.0 - self.count(index).coverage() })
-            .collect();
+        let missed = |(index, tag): (TagIndex, &KnownTag)| match tag {
+            KnownTag { retired: true, pages: 1.., .. } => 0.0,
+            // A page on its way will bring some of the rest, so its near-synonyms are worth less meanwhile.
+            KnownTag { in_flight: true, .. } => 0.5 * (1.0 - self.count(index).coverage()),
+            _ => 1.0 - self.count(index).coverage(),
+        };
+        let missed: Vec<_> = catalog.tags().iter().enumerate().map(missed).collect();
         let mut unlisted = vec![Unlisted::default(); missed.len()];
         for (item, mean) in catalog.items().iter().zip(means) {
             let miss = item.tags().map(|tag| missed[tag]).product::<f32>().min(1.0 - LEAST_CHANCE);

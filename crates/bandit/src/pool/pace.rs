@@ -6,7 +6,7 @@ use crate::ledger::Ledger;
 
 const WIDEST_WINDOW: f32 = 16.0;
 /// Pages are spread over this share of the images, so that the last ones can still be used.
-const PAGED_SHARE: f32 = 0.93;
+const PAGED_SHARE: f32 = 0.94;
 /// The opening has this many pages for the square root of all the pages: 5 of 50, and 3 of 12.
 const OPENING: f32 = 0.7;
 
@@ -30,7 +30,9 @@ impl Pace {
     pub fn page_due(&self, ledger: &Ledger) -> bool {
         let planned = ledger.budget.calls.min(ledger.budget.images.div_ceil(2)) as f32;
         let opening = (OPENING * planned.sqrt()).min(8.0);
-        let due = opening + (planned - opening) * (progress(ledger) / PAGED_SHARE).min(1.0);
+        // A page is seen a window after it is asked for.
+        let span = PAGED_SHARE - window(ledger) as f32 / ledger.budget.images.max(1) as f32;
+        let due = opening + (planned - opening) * (progress(ledger) / span.max(0.5)).min(1.0);
         (self.pages as f32) < if self.scored_since_page { due } else { opening }
     }
 
