@@ -1,5 +1,6 @@
 //! Who a token belongs to, and whether they may make another request just now.
 
+use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,11 @@ use std::time::Duration;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tiara_core::{ApiError, ApiResult, Secret};
 
+use tokio::sync::Semaphore;
+
 use crate::{Coordinator, Session};
+
+const UPLOADS_AT_ONCE: usize = 4;
 
 #[derive(Clone)]
 pub enum Caller {
@@ -21,12 +26,13 @@ pub struct Access {
     admin_token: Secret,
     /// By tenant and rate, so that a changed limit takes effect at once.
     limiters: moka::sync::Cache<(String, u32), Arc<DefaultDirectRateLimiter>>,
+    uploads: parking_lot::Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
 impl Access {
     pub fn new(coordinator: Arc<Coordinator>, admin_token: Secret) -> Self {
         let limiters = moka::sync::Cache::builder().time_to_idle(Duration::from_secs(60)).build();
-        Self { coordinator, admin_token, limiters }
+        Self { coordinator, admin_token, limiters, uploads: Default::default() }
     }
 
     pub async fn identify(&self, token: &Secret) -> ApiResult<Caller> {
@@ -34,6 +40,13 @@ impl Access {
             return Ok(Caller::Admin);
         }
         Ok(Caller::Tenant(self.coordinator.session(self.coordinator.tenants().authenticate(token).await?)))
+    }
+
+    /// Take this before reading a request that may carry pictures, so that one tenant cannot fill the memory.
+    pub async fn turn_to_upload(&self, session: &Session) -> impl Send + use<> {
+        let new = || Arc::new(Semaphore::new(UPLOADS_AT_ONCE));
+        let turns = self.uploads.lock().entry(session.tenant().name.clone()).or_insert_with(new).clone();
+        turns.acquire_owned().await
     }
 
     /// Also counts the request against a tenant's rate.

@@ -7,9 +7,11 @@ mod outcomes;
 mod planning;
 mod steps;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tiara_bandit::Done;
 use tiara_core::{Command, Scorer, State};
 use tiara_store::{Lease, Release};
@@ -65,19 +67,23 @@ struct Runner {
 }
 
 pub async fn run(assignment: Assignment) {
-    let id = assignment.lease.search.clone();
-    let ended = match Runner::load(assignment).await {
-        Ok(mut runner) => {
-            let span = tracing::info_span!(parent: None, "search", id, tenant = runner.tenant);
-            let span = follow_traceparent(span, runner.journal.progress.start.traceparent.as_deref());
-            runner.run().instrument(span).await
-        }
-        Err(halt) => Err(halt),
+    let (services, lease) = (assignment.services.clone(), assignment.lease.clone());
+    let running = async {
+        let mut runner = Runner::load(assignment).await?;
+        let span = tracing::info_span!(parent: None, "search", id = lease.search, tenant = runner.tenant);
+        let span = follow_traceparent(span, runner.journal.progress.start.traceparent.as_deref());
+        runner.run().instrument(span).await
     };
-    match ended {
+    let crashed = |_| Err(Halt::error("Tiara crashed while it ran this search: please report it"));
+    match AssertUnwindSafe(running).catch_unwind().await.unwrap_or_else(crashed) {
         Ok(()) | Err(Halt::Shutdown) => {}
-        Err(Halt::Fenced) => tracing::info!(id, "the search was deleted or has another owner"),
-        Err(Halt::Stop(stop)) => tracing::error!(id, cause = stop.message, "the search's journal cannot be kept"),
+        Err(Halt::Fenced) => tracing::info!(id = lease.search, "the search was deleted or has another owner"),
+        Err(Halt::Stop(stop)) => {
+            tracing::error!(id = lease.search, cause = stop.message, "the search is abandoned");
+            if let Err(error) = patiently(|| journal::abandon(services.store(), &lease, &stop), |_| {}).await {
+                tracing::error!(id = lease.search, %error, "the search could not be marked as failed");
+            }
+        }
     }
 }
 

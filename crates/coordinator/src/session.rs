@@ -3,6 +3,7 @@
 mod checks;
 mod creating;
 mod examining;
+mod fair_scorer;
 mod probing;
 mod watching;
 

@@ -14,6 +14,8 @@ use tiara_proto::to_status;
 use tonic::Status;
 use tracing::Instrument;
 
+/// The one public call whose request may be large.
+pub const CREATE_SEARCH: &str = "/tiara.v1.SearchService/CreateSearch";
 /// Room for all but the pictures of a request.
 const PLAIN_REQUEST: usize = 1 << 20;
 
@@ -49,28 +51,29 @@ fn bearer(headers: &HeaderMap) -> Option<Secret> {
 }
 
 impl Guard {
-    async fn admit(&self, mut request: Request) -> ApiResult<Request> {
+    /// With the request comes its turn to upload, if it needs one.
+    async fn admit(&self, mut request: Request) -> ApiResult<(Request, Option<impl Send + use<>>)> {
         let missing = || ApiError::Unauthenticated("send the header `authorization: Bearer TOKEN`".to_owned());
         let token = bearer(request.headers()).ok_or_else(missing)?;
         let Some(access) = &self.access else {
             let is_reflection = request.uri().path().starts_with("/grpc.reflection.");
             if self.tokens.for_workers().as_ref() == Some(&token) || is_reflection && self.tokens.is_operators(&token) {
-                return Ok(request);
+                return Ok((request, None));
             }
             let message = "a worker accepts only its coordinator: give both the same TIARA_WORKER_TOKEN";
             return Err(ApiError::Unauthenticated(message.to_owned()));
         };
         let caller = access.admit(&token).await?;
+        let mut turn = None;
         if let Caller::Tenant(session) = &caller
-            && !request.uri().path().ends_with("/AttachScorer")
+            && request.uri().path() == CREATE_SEARCH
         {
-            let uploads =
-                if request.uri().path().ends_with("/CreateSearch") { session.tenant().limits.upload_bytes } else { 0 };
-            request = request.map(|body| limited(body, uploads));
+            turn = Some(access.turn_to_upload(session).await);
+            request = request.map(|body| limited(body, session.tenant().limits.upload_bytes));
         }
         request.extensions_mut().insert(caller);
         request.extensions_mut().insert(token);
-        Ok(request)
+        Ok((request, turn))
     }
 }
 
@@ -91,7 +94,7 @@ pub async fn guard_calls(State(guard): State<Arc<Guard>>, request: Request, next
         return next.run(request).await;
     }
     match guard.admit(request).await {
-        Ok(request) => {
+        Ok((request, _turn)) => {
             let traceparent = request.headers().get("traceparent").and_then(|value| value.to_str().ok());
             let span = tracing::info_span!("rpc", otel.name = &request.uri().path()[1..], otel.kind = "server");
             let span = follow_traceparent(span, traceparent);

@@ -16,7 +16,7 @@ use tonic_health::server::HealthReporter;
 
 use crate::api::{AdminApi, SearchApi};
 use crate::connection::{KEEPALIVE, Transport};
-use crate::guard::{Guard, Tokens, guard_calls, guard_metrics};
+use crate::guard::{CREATE_SEARCH, Guard, Tokens, guard_calls, guard_metrics};
 use crate::roomy;
 use crate::workers::{OracleWorker, ScorerWorker};
 
@@ -28,8 +28,10 @@ pub struct Server {
 
 impl Server {
     pub fn coordinator(access: Arc<Access>) -> Self {
-        let routes = Routes::new(roomy!(search_service_server::SearchServiceServer::new(SearchApi(access.clone()))))
-            .add_service(admin_service_server::AdminServiceServer::new(AdminApi(access.coordinator.clone())));
+        let searches = || search_service_server::SearchServiceServer::new(SearchApi(access.clone()));
+        let admin = admin_service_server::AdminServiceServer::new(AdminApi(access.coordinator.clone()));
+        let routes = Routes::new(searches()).add_service(admin).into_axum_router();
+        let routes = routes.route_service(CREATE_SEARCH, roomy!(searches())).into();
         let services = vec![search_service_server::SERVICE_NAME, admin_service_server::SERVICE_NAME];
         Self { routes, services, access: Some(access) }
     }

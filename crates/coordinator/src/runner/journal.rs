@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use tiara_core::{State, Usage};
-use tiara_store::{Append, Lease, Release, Store};
+use tiara_store::{Append, Lease, Release, Store, StoreError, StoreResult};
 
 use super::{Assignment, Signals};
-use crate::event::{Event, encode};
+use crate::event::{Event, Status, decode, encode};
 use crate::gateway::Wait;
 use crate::progress::Progress;
 use crate::readers::{fold, read_events};
 use crate::services::patiently;
-use crate::stop::Halt;
+use crate::stop::{Halt, Stop};
 
 pub struct Journal {
     store: Arc<dyn Store>,
@@ -76,5 +76,22 @@ impl Journal {
 
     pub async fn release(&self, how: Release) -> Result<bool, Halt> {
         Ok(patiently(|| self.store.release(&self.lease, how), |_| {}).await?)
+    }
+}
+
+/// Marks a search as failed when its runner cannot, so that it does not look as if it were running for ever.
+pub async fn abandon(store: &dyn Store, lease: &Lease, stop: &Stop) -> StoreResult<()> {
+    loop {
+        let record = store.record(&lease.search).await?.ok_or(StoreError::Fenced)?;
+        let mut status = Status { messages_read: record.messages, ..decode(&record.status)? };
+        let summary = &mut status.summary;
+        (summary.state, summary.stop_reason, summary.message) = (stop.state, stop.reason, Some(stop.message.clone()));
+        let entries = vec![encode(&Event::Stopped(stop.clone()))];
+        store
+            .append(lease, Append { offset: record.entries, entries, status: encode(&status), usage: Usage::default() })
+            .await?;
+        if store.release(lease, Release::Rest { messages_read: record.messages }).await? {
+            return Ok(());
+        }
     }
 }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use tiara_bandit::Planner;
 use tiara_core::{
-    ApiError, ApiResult, Fingerprint, Goal, Head, ModelSpec, NewSearch, Objective, Picture, SearchSpec, Summary,
-    digest, unix_millis,
+    ApiError, ApiResult, Fingerprint, Goal, Head, ModelSpec, NewSearch, Objective, Picture, Scorer, SearchSpec,
+    Summary, digest, unix_millis,
 };
 use tiara_store::{Admission, NewRecord};
 
+use super::fair_scorer::FairScorer;
 use super::{Session, checks};
 use crate::coordinator::Role;
 use crate::event::{Event, Start, encode};
@@ -104,7 +105,7 @@ impl Session {
 
     /// The objective, its model's identity, and whether there are features to refit it on.
     async fn prepare(&self, search: &NewSearch) -> ApiResult<(Objective, String, bool)> {
-        let (scorer, spec) = (&*self.services().parts.scorer, &search.spec.objective);
+        let (scorer, spec) = (&FairScorer(self), &search.spec.objective);
         if let (Some(ModelSpec::Attached(label)), Goal::Output { .. }) = (&spec.model, &spec.goal) {
             let objective = Objective {
                 model: ModelSpec::Attached(label.clone()),
