@@ -49,7 +49,7 @@ oracle:
 scorer:
   replicas: 2
   resources:
-    requests: { cpu: "1", memory: 768Mi }
+    requests: { cpu: "1", memory: 1Gi }
     # A worker runs one model on each core that it may use, so the limit also bounds its memory.
     limits: { cpu: "2", memory: 2Gi }
   env: []
