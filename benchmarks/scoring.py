@@ -78,6 +78,10 @@ def contestants(model: str, tiara: Path, photos: Path, scratch: Path) -> list[Co
         int8 = [*score, "--onnx", scratch / "model.int8.onnx", "--preprocess", scratch / "config.json", "--index", "0"]
         entered.insert(1, peer("PyTorch with Pillow, channels last", "torch-channels-last"))
         entered.append(Contestant("Tiara, ONNX Runtime, an int8 file", int8, "onnxruntime"))
+    else:
+        int8 = [*score, "--model", "dinov2-int8", "--index", "0"]
+        entered.append(Contestant("Tiara, default runtime, dinov2-int8", int8))
+        entered.append(Contestant("Tiara, ONNX Runtime, dinov2-int8", int8, "onnxruntime"))
     return entered
 
 

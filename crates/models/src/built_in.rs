@@ -29,6 +29,9 @@ pub enum BuiltIn {
     /// Its features are the 384 values of the class token.
     #[strum(to_string = "dinov2", serialize = "dinov2-small")]
     Dinov2,
+    /// The same on the CPU in 8-bit arithmetic: faster, and a little less exact.
+    #[strum(to_string = "dinov2-int8")]
+    Dinov2Int8,
 }
 
 pub(crate) const OUTPUT: &str = "features";
@@ -37,14 +40,16 @@ impl BuiltIn {
     pub(crate) fn file(self) -> HubFile {
         match self {
             Self::Resnet18 => catalogue::RESNET18,
-            Self::Dinov2 => catalogue::DINOV2,
+            Self::Dinov2 | Self::Dinov2Int8 => catalogue::DINOV2,
         }
     }
 
     pub(crate) fn input_format(self) -> InputFormat {
         let framing = match self {
             Self::Resnet18 => Framing::IMAGENET,
-            Self::Dinov2 => Framing { filter: Filter::Bicubic, rounds_down: true, ..Framing::IMAGENET },
+            Self::Dinov2 | Self::Dinov2Int8 => {
+                Framing { filter: Filter::Bicubic, rounds_down: true, ..Framing::IMAGENET }
+            }
         };
         InputFormat { framing, layout: Layout::RGB_BYTES, normalisation: Normalisation::IMAGENET }
     }
@@ -64,7 +69,9 @@ impl BuiltIn {
                 };
                 (features, resnet18::FEATURES, Some(resnet18::classifier(&weights)?))
             }
-            Self::Dinov2 => (dinov2::features(&mut graph, &weights, pictures)?, dinov2::WIDTH, None),
+            Self::Dinov2 | Self::Dinov2Int8 => {
+                (dinov2::features(&mut graph, &weights, pictures, self == Self::Dinov2Int8)?, dinov2::WIDTH, None)
+            }
         };
         graph.output(OUTPUT, features, &[None, Some(count)]);
         Ok((graph.into_bytes(), classifier))

@@ -55,13 +55,21 @@ impl ImageModel {
         let model: BuiltIn = name.parse().map_err(|_| {
             ModelError::Invalid(format!("there is no model {name:?}: choose among {}", settings.names().join(", ")))
         })?;
+        let is_int8 = model == BuiltIn::Dinov2Int8;
+        if is_int8 && settings.device != Device::Cpu {
+            return Err(ModelError::Invalid(format!(
+                "{model} runs on the CPU only: on a GPU, use {}",
+                BuiltIn::Dinov2
+            )));
+        }
         let engine = Engine::choose(settings)?;
         let (graph, classifier) = model.build(settings)?;
         Ok(Self {
             identity: format!("{model}-{}", &model.file().sha256[..16]),
             classifier,
             format: model.input_format(),
-            batch_sizes: batch_sizes(settings),
+            // In a batch, int8 would make a picture's features depend on the others.
+            batch_sizes: if is_int8 { vec![1] } else { batch_sizes(settings) },
             network: engine.load(Source::Memory(graph), built_in::OUTPUT)?,
             blame: None,
         })

@@ -30,9 +30,10 @@ impl LocalScorer {
         Self { settings: settings.into(), decoders, models: Mutex::default() }
     }
 
-    /// Loads every built-in and registered model and runs it once, as a worker must before it reports ready.
+    /// Loads the default and the registered models and runs it once, as a worker must before it reports ready.
     pub async fn warm_up(&self) -> Result<(), ScorerError> {
-        for name in self.settings.names() {
+        let defaults = [BuiltIn::Resnet18, BuiltIn::Dinov2].map(|model| model.to_string());
+        for name in defaults.into_iter().chain(self.settings.onnx.keys().cloned()) {
             self.loaded(&ModelSpec::Named(name)).await?;
         }
         Ok(())

@@ -50,7 +50,7 @@ pub struct ObjectiveArgs {
     #[arg(long, help_heading = "Objective")]
     pub rate: bool,
 
-    /// resnet18 (the default for --class), dinov2 (for --like and --rate), or a name under models.onnx in the settings
+    /// resnet18 (the default for --class), dinov2 (for --like and --rate), the faster dinov2-int8, or a registered name
     #[arg(long, value_name = "NAME", help_heading = "Objective")]
     pub model: Option<String>,
 

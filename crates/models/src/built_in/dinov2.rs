@@ -15,10 +15,13 @@ const GRID: usize = 16;
 const TRAINED_GRID: usize = 37;
 const TOKENS: usize = 1 + GRID * GRID;
 
-pub(super) fn features(graph: &mut Graph, weights: &Weights, pictures: Value) -> Result<Value, ModelError> {
-    let mut transformer = Transformer { graph, weights };
+/// With `int8`, the linear layers, which are three quarters of the work, multiply 8-bit integers.
+pub(super) fn features(graph: &mut Graph, weights: &Weights, pictures: Value, int8: bool) -> Result<Value, ModelError> {
+    let mut transformer = Transformer { graph, weights, int8: false };
     let mut tokens = transformer.embed(pictures)?;
     for block in 0..BLOCKS {
+        // Rounding in the first block would cause most of the error, above all on drawings.
+        transformer.int8 = int8 && block > 0;
         tokens = transformer.block(tokens, &format!("encoder.layer.{block}"), block == BLOCKS - 1)?;
     }
     let class_token = transformer.normalise(tokens, "layernorm")?;
@@ -28,6 +31,7 @@ pub(super) fn features(graph: &mut Graph, weights: &Weights, pictures: Value) ->
 struct Transformer<'a> {
     graph: &'a mut Graph,
     weights: &'a Weights<'a>,
+    int8: bool,
 }
 
 impl Transformer<'_> {
@@ -84,7 +88,10 @@ impl Transformer<'_> {
         let (mut weight, mut bias) = self.weights.weight_and_bias(module)?;
         weight.scale_rows(scale);
         bias.scale_rows(scale);
-        let product = self.graph.combine("MatMul", input, &weight.transposed());
+        let product = match (weight.transposed(), self.int8) {
+            (matrix, true) => self.graph.quantised_product(input, &matrix),
+            (matrix, false) => self.graph.combine("MatMul", input, &matrix),
+        };
         Ok(self.graph.combine("Add", product, &bias))
     }
 

@@ -7,6 +7,7 @@ use super::proto::{self, Attribute};
 pub enum Element {
     Float = 1,
     Byte = 2,
+    SignedByte = 3,
     Integer = 7,
     Half = 10,
 }
@@ -109,6 +110,25 @@ impl Graph {
     pub fn combine(&mut self, operator: &str, input: Value, constant: &Tensor) -> Value {
         let constant = self.weights(constant);
         self.apply(operator, &[input, constant])
+    }
+
+    /// The product of the input and a matrix in 8-bit integers. The input's range is taken anew at each run, over
+    /// the whole batch.
+    pub(crate) fn quantised_product(&mut self, input: Value, matrix: &Tensor) -> Value {
+        // With 7 bits, the 16-bit sums of x86 processors without VNNI cannot overflow.
+        const LARGEST: f32 = 63.0;
+        let mut steps = vec![f32::MIN_POSITIVE; matrix.shape[1]];
+        for row in matrix.values.chunks(steps.len()) {
+            steps.iter_mut().zip(row).for_each(|(step, weight)| *step = step.max(weight.abs() / LARGEST));
+        }
+        let levels = matrix.values.iter().zip(steps.iter().cycle()).map(|(weight, step)| (weight / step).round() as i8);
+        let levels = self.constant(Element::SignedByte, &matrix.shape, levels.map(i8::cast_unsigned).collect());
+        let outputs @ [quantised, step, zero] = [(); 3].map(|()| self.next_value());
+        self.node("DynamicQuantizeLinear", &[input], outputs.map(Value::name).into(), Vec::new());
+        let product = self.apply("MatMulInteger", &[quantised, levels, zero]);
+        let product = self.cast(product, Element::Float);
+        let scale = self.combine("Mul", step, &Tensor::new(&matrix.shape[1..], steps));
+        self.apply("Mul", &[product, scale])
     }
 
     pub fn cast(&mut self, input: Value, to: Element) -> Value {

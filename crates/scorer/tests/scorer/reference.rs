@@ -1,7 +1,7 @@
 //! The built-in models against values that PyTorch and Pillow gave.
 
 use bytes::Bytes;
-use tiara_core::{Examples, Goal};
+use tiara_core::{Examples, Goal, dot, unit};
 use tiara_models::Runtime;
 use tiara_scorer::{LocalScorer, prepare};
 
@@ -18,6 +18,8 @@ async fn agrees_on_drawings(scorer: &LocalScorer) {
     assert_near(&logits, &[0.85, -1.072, 5.954], LOGIT_TOLERANCE);
     let class_token = features(scorer, &named("dinov2"), &pictures[..1]).await.remove(0);
     assert_near(&class_token[..6], &[9.935, 2.393, -0.238, 2.737, 2.616, -3.206], 0.1);
+    let in_int8 = features(scorer, &named("dinov2-int8"), &pictures[..1]).await.remove(0);
+    assert_near(&[dot(&unit(&class_token), &unit(&in_int8))], &[1.0], 0.02);
     let car = Examples { like: uploads([drawing(CAR)]), ..Examples::default() };
     let cosines = scores(scorer, &objective(Goal::Like { sigma: None }, None), &car, &pictures).await;
     assert_near(&cosines, &[1.0, 0.2199, 0.093], 0.005);
