@@ -19,7 +19,7 @@ use tiara_store::{CacheSettings, CachedEmbedder, open_cache};
 
 use self::bed_files::Arena;
 
-const RUNS: usize = 10;
+const RUNS: usize = 4;
 
 fn main() -> Result<()> {
     let [_, bed, glove] = &std::env::args().collect::<Vec<_>>()[..] else { bail!("give a bed and a GloVe file") };

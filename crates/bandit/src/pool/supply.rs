@@ -40,6 +40,7 @@ pub struct Evidence {
 pub struct Request {
     signs: Signs,
     crowding: f32,
+    is_guess: bool,
 }
 
 pub struct Supply {
@@ -47,6 +48,9 @@ pub struct Supply {
     /// They give the logarithm of the number of unlisted items.
     weights: Signs,
     covariance: SMatrix<f32, SIGNS, SIGNS>,
+    /// Our own words that were asked for unseen, and those that proved to be tags. A source may use other words.
+    guesses: f32,
+    hits: f32,
 }
 
 impl Supply {
@@ -54,11 +58,12 @@ impl Supply {
         let weights = Signs::from(PRIOR.map(|(weight, _)| weight));
         let deviations = Signs::from(PRIOR.map(|(_, deviation)| deviation));
         let covariance = SMatrix::from_diagonal(&deviations.component_mul(&deviations));
-        Self { page_size: page_size.max(1) as f32, weights, covariance }
+        Self { page_size: page_size.max(1) as f32, weights, covariance, guesses: 0.0, hits: 0.0 }
     }
 
     pub fn request(&self, evidence: Evidence) -> Request {
         let Evidence { count, unlisted, repute, from_source, plainness } = evidence;
+        let is_guess = count.carriers == 0 && !from_source;
         let signs = Signs::from([
             1.0,
             (unlisted + 0.5).ln(),
@@ -67,22 +72,31 @@ impl Supply {
             f32::from(count.listed > 0),
             count.coverage(),
             repute,
-            f32::from(count.carriers == 0 && !from_source),
+            f32::from(is_guess),
             f32::from(count.carriers == 0 && from_source),
             plainness,
         ]);
-        Request { signs, crowding: self.page_size + count.duplicates() as f32 }
+        Request { signs, crowding: self.page_size + count.duplicates() as f32, is_guess }
     }
 
     /// The share of a full page that is expected to be new.
     pub fn new_share(&self, request: &Request) -> f32 {
+        let exists = if request.is_guess { (self.hits + 1.0) / (self.guesses + 1.0) } else { 1.0 };
+        exists * self.share_if_it_exists(request)
+    }
+
+    fn share_if_it_exists(&self, request: &Request) -> f32 {
         1.0 / (1.0 + request.crowding * (-self.weights.dot(&request.signs)).min(30.0).exp())
     }
 
     /// One step of an extended Kalman filter. A page counts as a few trials, since its items come or fail together.
     pub fn learn(&mut self, request: &Request, new_items: usize) {
         const TRIALS: f32 = 3.0;
-        let (expected, found) = (self.new_share(request), (new_items as f32 / self.page_size).min(1.0));
+        if request.is_guess {
+            self.guesses += 1.0;
+            self.hits += f32::from(new_items > 0);
+        }
+        let (expected, found) = (self.share_if_it_exists(request), (new_items as f32 / self.page_size).min(1.0));
         let information = TRIALS * (expected * (1.0 - expected)).max(0.05);
         let gain = self.covariance * request.signs;
         let damping = 1.0 / (1.0 + information * gain.dot(&request.signs));

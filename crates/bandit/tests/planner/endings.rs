@@ -153,3 +153,11 @@ fn bad_parameters_are_named() {
     assert!(refusal(PolicySpec { window: Some(0), ..PolicySpec::default() }).starts_with("window"));
     assert!(refusal(PolicySpec { kind: PolicyKind::Keyword, ..PolicySpec::default() }).contains("--tags"));
 }
+
+#[test]
+fn pool_soon_stops_guessing_at_a_source_that_has_none_of_its_words() {
+    let guessing = Setup { open_vocabulary: true, ..setup(PolicyKind::Pool, 50, 200) };
+    let (steps, done) = finish(&mut planner(guessing), answer);
+    let guesses = steps.listed().into_iter().filter(|tag| !tag.contains('-')).count();
+    assert!((1..=5).contains(&guesses) && done == Done::Images, "{:?}", steps.listed());
+}
