@@ -5,6 +5,8 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryStreamExt};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tiara_core::{ApiError, ApiResult, Secret};
 
@@ -13,6 +15,8 @@ use tokio::sync::Semaphore;
 use crate::{Coordinator, Session};
 
 const UPLOADS_AT_ONCE: usize = 4;
+/// How soon a revoked token loses its open streams.
+const TOKEN_RECHECK: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub enum Caller {
@@ -59,5 +63,35 @@ impl Access {
             limiter.check().map_err(|_| ApiError::too_fast(rate))?;
         }
         Ok(caller)
+    }
+
+    /// Ends a stream with an error when its token is revoked or this replica drains.
+    pub fn supervise<T: Send + 'static>(
+        self: &Arc<Self>,
+        token: Secret,
+        replies: impl Stream<Item = ApiResult<T>> + Send + 'static,
+    ) -> BoxStream<'static, ApiResult<T>> {
+        let access = self.clone();
+        let revoked = async move {
+            loop {
+                tokio::time::sleep(TOKEN_RECHECK).await;
+                if let Err(error @ ApiError::Unauthenticated(_)) = access.identify(&token).await {
+                    return error;
+                }
+            }
+        };
+        let draining = self.coordinator.draining();
+        let ending = Box::pin(async move {
+            let drained = || ApiError::Unavailable("this coordinator is shutting down".to_owned());
+            draining.run_until_cancelled(revoked).await.unwrap_or_else(drained)
+        });
+        let next = |(mut replies, mut ending): (BoxStream<'static, _>, _)| async {
+            let reply = tokio::select! {
+                reply = replies.try_next() => reply?,
+                error = &mut ending => return Err(error),
+            };
+            Ok(reply.map(|reply| (reply, (replies, ending))))
+        };
+        stream::try_unfold((replies.boxed(), ending), next).boxed()
     }
 }

@@ -79,7 +79,7 @@ impl Progress {
             if self.better(best, score.value) != best {
                 curve.pop_if(|point| point.images == found.images);
                 let (calls, images, id) = (found.calls, found.images, found.item.id.clone());
-                curve.push(Checkpoint { calls, images, score: score.value, id });
+                curve.push(Checkpoint { calls, images, score: score.value, id, credit: found.item.credit() });
             }
         }
         curve

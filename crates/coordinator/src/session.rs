@@ -192,10 +192,13 @@ impl Searches for Session {
     async fn sources(&self) -> ApiResult<Vec<SourceOffer>> {
         let offers = self.services().source_names().into_iter().map(|name| async {
             match self.gateway(&name, Filter::default()).await {
-                Ok(gateway) => {
-                    SourceOffer { name, quota: gateway.info.api.unwrap_or_default().limits.quota, problem: None }
-                }
-                Err(error) => SourceOffer { name, quota: Default::default(), problem: Some(error.to_string()) },
+                Ok(gateway) => SourceOffer {
+                    name,
+                    quota: gateway.info.api.unwrap_or_default().limits.quota,
+                    image_quota: gateway.info.image_limits.quota,
+                    problem: None,
+                },
+                Err(error) => SourceOffer { name, problem: Some(error.to_string()), ..Default::default() },
             }
         });
         Ok(futures::future::join_all(offers).await)

@@ -68,7 +68,7 @@ pub struct SourceSettings {
 }
 
 /// An environment variable can only hold a list as one string.
-fn list_or_commas<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub fn list_or_commas<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a list of hosts, or hosts parted by commas")]
     enum Written {

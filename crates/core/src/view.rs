@@ -63,6 +63,15 @@ pub struct Summary {
     pub awaits_scorer: bool,
 }
 
+impl Summary {
+    /// What `objective` says where a person's ratings are the objective.
+    pub const BY_RATINGS: &str = "your ratings";
+
+    pub fn is_by_ratings(&self) -> bool {
+        self.objective == Self::BY_RATINGS
+    }
+}
+
 /// One scored picture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hit {
@@ -87,6 +96,7 @@ pub struct Checkpoint {
     pub images: u32,
     pub score: f64,
     pub id: ItemId,
+    pub credit: String,
 }
 
 /// A search with its results.
@@ -142,10 +152,12 @@ pub struct Listing {
 }
 
 /// A source that can be searched by name.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct SourceOffer {
     pub name: String,
     pub quota: crate::Quota,
+    /// For each host that serves its images.
+    pub image_quota: crate::Quota,
     /// Why it cannot be searched now, such as a missing key.
     pub problem: Option<String>,
 }

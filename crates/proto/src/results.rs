@@ -96,8 +96,13 @@ impl From<v1::Hit> for Hit {
 impl From<Report> for v1::GetSearchResponse {
     fn from(report: Report) -> Self {
         let estimate = |TagEstimate { tag, estimate, images }| v1::TagEstimate { tag, estimate, images };
-        let point =
-            |Checkpoint { calls, images, score, id }| v1::Checkpoint { calls, images, score, item_id: id.to_string() };
+        let point = |Checkpoint { calls, images, score, id, credit }| v1::Checkpoint {
+            calls,
+            images,
+            score,
+            item_id: id.to_string(),
+            credit,
+        };
         Self {
             search: Some(report.summary.into()),
             results: all(report.results),
@@ -119,8 +124,13 @@ impl From<Report> for v1::GetSearchResponse {
 impl From<v1::GetSearchResponse> for Report {
     fn from(report: v1::GetSearchResponse) -> Self {
         let estimate = |v1::TagEstimate { tag, estimate, images }| TagEstimate { tag, estimate, images };
-        let point =
-            |v1::Checkpoint { calls, images, score, item_id }| Checkpoint { calls, images, score, id: item_id.into() };
+        let point = |v1::Checkpoint { calls, images, score, item_id, credit }| Checkpoint {
+            calls,
+            images,
+            score,
+            id: item_id.into(),
+            credit,
+        };
         Self {
             summary: report.search.unwrap_or_default().into(),
             results: all(report.results),
@@ -152,13 +162,20 @@ impl From<v1::WatchSearchResponse> for Update {
 }
 
 impl From<SourceOffer> for list_sources_response::Source {
-    fn from(SourceOffer { name, quota, problem }: SourceOffer) -> Self {
-        Self { name, quota: quota.to_string(), problem }
+    fn from(SourceOffer { name, quota, image_quota, problem }: SourceOffer) -> Self {
+        Self { name, quota: quota.to_string(), image_quota: image_quota.to_string(), problem }
     }
 }
 
 impl From<list_sources_response::Source> for SourceOffer {
-    fn from(list_sources_response::Source { name, quota, problem }: list_sources_response::Source) -> Self {
-        Self { name, quota: quota.parse().unwrap_or_default(), problem }
+    fn from(
+        list_sources_response::Source { name, quota, image_quota, problem }: list_sources_response::Source,
+    ) -> Self {
+        Self {
+            name,
+            quota: quota.parse().unwrap_or_default(),
+            image_quota: image_quota.parse().unwrap_or_default(),
+            problem,
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiara_core::{
     Classifier, Examples, Goal, Head, ModelInfo, ModelSpec, Objective, ObjectiveSpec, Picture, Scorer, ScorerError,
-    digest, unit,
+    Summary, digest, unit,
 };
 use tiara_models::BuiltIn;
 
@@ -65,7 +65,7 @@ async fn build(
         Goal::Classes(wanted) => classes(&info, wanted)?,
         Goal::Like { sigma } => likeness(scorer, &model, examples, *sigma).await?,
         Goal::Output { index } => output(&info, &model, *index)?,
-        Goal::Rate => Draft::new(Head::Indifferent, "your ratings".into()),
+        Goal::Rate => Draft::new(Head::Indifferent, Summary::BY_RATINGS.into()),
     };
     let head_text = serde_json::to_string(&head).expect("a head is plain data");
     let identity = digest([&info.identity, &head_text, &spec.minimize.to_string()]);

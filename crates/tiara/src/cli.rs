@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::{cache, compare, doctor, key, manage, score, search, serve, tenant};
+use crate::{cache, compare, doctor, key, manage, score, search, serve, tenant, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +52,8 @@ pub enum Command {
     Cache(cache::CacheArgs),
     /// Check a source and its key, the store, the cache and a model
     Doctor(doctor::DoctorArgs),
+    /// Open the web page on this machine, to start, watch and steer searches
+    Ui(ui::UiArgs),
     /// Serve tenants over gRPC and the web, or be a worker of a fleet
     Serve(serve::ServeArgs),
     /// Manage a server's tenants, their tokens and their limits

@@ -1,5 +1,6 @@
 //! Stays with a search until it ends or the user interrupts, then delivers its results.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,16 +10,17 @@ use tiara_core::{Command, Report, Selection, State};
 use tiara_web::{Export, OutFolder};
 
 use crate::backend::Backend;
-use crate::output;
 use crate::own_scorer::OwnScorer;
 use crate::progress::ProgressLine;
+use crate::settings::Settings;
+use crate::{output, ui};
 
 /// The conventional status of a process that was interrupted.
 const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct Delivery {
-    /// Write the top images, results.jsonl, CREDITS.md and report.html to this folder
+    /// Write the top images, their results as JSON lines and CSV, CREDITS.md and report.html to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print one JSON object in place of the table
@@ -46,11 +48,22 @@ pub enum Interest {
     Onlooker,
 }
 
-pub async fn follow(backend: &Backend, id: &str, interest: Interest, ending: Ending) -> Result<ExitCode> {
-    let mut line = ProgressLine::new();
+pub async fn follow(
+    backend: &Backend,
+    id: &str,
+    interest: Interest,
+    ending: Ending,
+    settings: &Settings,
+) -> Result<ExitCode> {
+    let mut serves_rater = false;
     if matches!(interest, Interest::Owner(_)) {
         output::note(format_args!("Search {id}"));
+        if backend.searches().get(id, Selection::default()).await?.summary.is_by_ratings() {
+            ui::invite_to_rate(backend, id, settings).await?;
+            serves_rater = matches!(backend, Backend::Local(..));
+        }
     }
+    let mut line = ProgressLine::new();
     let watching = async {
         let mut updates = backend.searches().watch(id, 0).await?;
         while let Some(update) = updates.try_next().await? {
@@ -70,6 +83,11 @@ pub async fn follow(backend: &Backend, id: &str, interest: Interest, ending: End
         signal = interruption() => (signal, true),
     };
     drop(line);
+    // Ending now would take the page away from under the person who is rating on it.
+    if serves_rater && watched.is_ok() && !was_interrupted && std::io::stdin().is_terminal() {
+        output::note("The search has stopped, and the page stays open for more ratings. Ctrl-C delivers the results.");
+        interruption().await?;
+    }
     tokio::spawn(async {
         if interruption().await.is_ok() {
             std::process::exit(INTERRUPTED);

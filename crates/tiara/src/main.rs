@@ -18,6 +18,7 @@ mod serve;
 mod settings;
 mod telemetry;
 mod tenant;
+mod ui;
 
 use std::io;
 use std::process::ExitCode;
@@ -86,6 +87,7 @@ async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -
         Command::Compare(args) => compare::run(*args, settings).await,
         Command::Cache(args) => cache::run(args, settings).await,
         Command::Doctor(args) => doctor::run(args, settings).await,
+        Command::Ui(args) => ui::run(args, settings).await,
         Command::Serve(args) => serve::run(args, settings, telemetry).await,
         Command::Tenant(args) => tenant::run(args, settings).await,
         Command::Usage(args) => tenant::usage(args, settings).await,

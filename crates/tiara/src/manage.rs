@@ -83,13 +83,21 @@ pub async fn resume(args: ResumeArgs, settings: Settings) -> Result<ExitCode> {
         id,
         Interest::Owner(own_scorer.map(Box::new)),
         Ending { json: args.delivery.json, folder, top: None },
+        &settings,
     )
     .await
 }
 
 pub async fn watch(args: ShowArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.search.place, &settings).await?;
-    follow(&backend, &args.search.id, Interest::Onlooker, Ending { json: args.json, folder: None, top: args.top }).await
+    follow(
+        &backend,
+        &args.search.id,
+        Interest::Onlooker,
+        Ending { json: args.json, folder: None, top: args.top },
+        &settings,
+    )
+    .await
 }
 
 pub async fn show(args: ShowArgs, settings: Settings) -> Result<ExitCode> {

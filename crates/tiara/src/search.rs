@@ -12,9 +12,9 @@ use tiara_core::{Budget, Filter, NewSearch, Picture, PolicyKind, PolicySpec, Sea
 use crate::backend::{Backend, Place};
 use crate::follow::{Delivery, Ending, Interest, follow};
 use crate::objective_args::{ObjectiveArgs, pictures_in};
-use crate::output;
 use crate::own_scorer::OwnScorer;
 use crate::settings::Settings;
+use crate::{output, ui};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -139,17 +139,21 @@ pub async fn run(args: SearchArgs, mut settings: Settings) -> Result<ExitCode> {
     let folder = args.delivery.folder()?;
     let backend = Backend::open(&args.place, &settings).await?;
     let own_scorer = OwnScorer::take_from(&mut request, &backend, &settings).await?;
-    let id = backend.searches().create(request).await?.id;
+    let search = backend.searches().create(request).await?;
+    let (is_by_ratings, id) = (search.is_by_ratings(), search.id);
     own_scorer.iter().try_for_each(|scorer| scorer.save(&id, &settings))?;
     if !args.detach {
         let ending = Ending { json: args.delivery.json, folder, top: None };
-        return follow(&backend, &id, Interest::Owner(own_scorer.map(Box::new)), ending).await;
+        return follow(&backend, &id, Interest::Owner(own_scorer.map(Box::new)), ending, &settings).await;
     }
     if matches!(backend, Backend::Local(..)) {
         continue_in_background(&backend, &id, &settings).await?;
     }
     if own_scorer.is_some() {
         output::note(format_args!("It waits until its scorer attaches: {}", backend.command("resume", &id)));
+    }
+    if is_by_ratings {
+        output::note(format_args!("It waits for your ratings: {}", ui::way_to_rate(&backend, &id)));
     }
     if args.delivery.json {
         output::print_json(&backend.searches().get(&id, Selection::default()).await?)?;

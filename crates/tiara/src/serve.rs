@@ -8,12 +8,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use axum::Router;
 use tiara_coordinator::{Access, Role};
 use tiara_core::{Filter, Oracle, OracleError, Scorer, Secret};
 use tiara_oracle::LocalOracle;
 use tiara_rpc::{RemoteOracle, RemoteScorer, Server, Tokens};
 use tiara_scorer::LocalScorer;
+use tiara_web::{Audience, Hosts};
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
@@ -82,7 +82,11 @@ pub async fn run(args: ServeArgs, mut settings: Settings, telemetry: &Telemetry)
             (Server::coordinator(access.clone()), Some(access))
         }
     };
-    announce(role, listener.local_addr()?, &settings, token_file)?;
+    let address = listener.local_addr()?;
+    let page = access.clone().map(|access| {
+        tiara_web::router(Audience::Tenants(access), Hosts::of_server(address, &settings.web), settings.models.names())
+    });
+    announce(role, address, &settings, token_file)?;
 
     let drained = Notify::new();
     let stop = async {
@@ -100,7 +104,7 @@ pub async fn run(args: ServeArgs, mut settings: Settings, telemetry: &Telemetry)
         tokio::time::sleep(LAST_CALLS).await;
     };
     tokio::select! {
-        served = server.serve(listener, &settings.tls, tokens, (telemetry.page(), Router::new()), stop) => served?,
+        served = server.serve(listener, &settings.tls, tokens, (telemetry.page(), page.unwrap_or_default()), stop) => served?,
         () = overdue => tracing::warn!("some calls were still open"),
     }
     Ok(ExitCode::SUCCESS)
@@ -176,6 +180,7 @@ fn announce(role: ServeRole, address: SocketAddr, settings: &Settings, token_fil
     let admin = token_file.map_or("...".to_owned(), |path| format!("$(cat '{}')", path.display()));
     output::print(format_args!(
         "Tiara is serving at {url}. To connect:\n\n  export TIARA_SERVER={url}\n  export TIARA_ADMIN_TOKEN={admin}\n  \
-         export TIARA_TOKEN=$(tiara tenant add me)\n  tiara search --class \"sports car\"\n\n"
+         export TIARA_TOKEN=$(tiara tenant add me)\n  tiara search --class \"sports car\"\n\n\
+         Or open {url} in a browser, and sign in with either token.\n\n"
     ))
 }

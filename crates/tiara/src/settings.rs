@@ -13,6 +13,7 @@ use tiara_core::{Secret, SourceSettings};
 use tiara_models::ModelSettings;
 use tiara_rpc::Transport;
 use tiara_store::{CacheSettings, StoreSettings};
+use tiara_web::WebSettings;
 use tracing_subscriber::filter::Targets;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -37,6 +38,7 @@ pub struct Settings {
     pub worker_token: Option<Secret>,
     pub metrics_token: Option<Secret>,
     pub tls: Transport,
+    pub web: WebSettings,
     pub workers: Workers,
     pub sealing_key: Option<Secret>,
     /// Which log lines to write, such as `info` or `tiara_store=debug`.

@@ -1,14 +1,20 @@
-//! A search's results as files: the pictures, `results.jsonl` and `CREDITS.md`.
+//! A search's results as files: the pictures, the tables that list them, their credits and the report.
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
-use serde::Serialize;
 use tiara_core::{ApiResult, Hit, ImageSize, Report, Searches};
 
+use crate::tables::{Row, csv, json_lines};
+use crate::{report, thumbnail};
+
 pub(crate) const RESULTS: &str = "results.jsonl";
-pub(crate) const CREDITS: &str = "CREDITS.md";
+/// What an export writes after the pictures. The results come first: they mark a folder as an export.
+pub(crate) const DOCUMENTS: [&str; 5] = [RESULTS, "results.csv", "metadata.jsonl", "CREDITS.md", "report.html"];
 const DOWNLOADS_AT_ONCE: usize = 8;
 const LONGEST_STEM: usize = 60;
+/// Hugging Face's loaders put a file into a split if its name holds one of these words in lower case.
+const SPLIT_WORDS: [&str; 10] =
+    ["train", "training", "validation", "valid", "dev", "val", "test", "testing", "eval", "evaluation"];
 
 /// Yields the pictures one by one, so that memory does not grow with their number, and then the files about them.
 pub struct Export<'a> {
@@ -16,30 +22,30 @@ pub struct Export<'a> {
     report: &'a Report,
     /// Each result's file, if its picture came.
     names: Vec<Option<String>>,
+    thumbnails: report::Thumbnails,
     /// A sentence for each picture that did not.
     pub problems: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Line<'a> {
-    search: &'a str,
-    rank: usize,
-    file_name: Option<&'a str>,
-    #[serde(flatten)]
-    hit: &'a Hit,
-}
-
 impl<'a> Export<'a> {
     pub fn new(searches: &'a dyn Searches, report: &'a Report) -> Self {
-        Self { searches, report, names: Vec::new(), problems: Vec::new() }
+        Self { searches, report, names: Vec::new(), thumbnails: Default::default(), problems: Vec::new() }
     }
 
     pub fn pictures(&mut self) -> impl Stream<Item = (String, Bytes)> + Send {
         let (searches, report) = (self.searches, self.report);
-        let downloads: Vec<_> = report.results.iter().map(|hit| largest(searches, &report.summary.id, hit)).collect();
-        stream::iter(downloads).buffered(DOWNLOADS_AT_ONCE).filter_map(move |download| {
+        let fetch = move |index: usize| async move {
+            let picture = largest(searches, &report.summary.id, &report.results[index]).await?;
+            let is_in_report = index < report::MOST_RESULTS;
+            let small = if is_in_report { thumbnail::of(picture.clone(), thumbnail::TILE).await.ok() } else { None };
+            ApiResult::Ok((picture, small))
+        };
+        stream::iter(0..report.results.len()).map(fetch).buffered(DOWNLOADS_AT_ONCE).filter_map(move |download| {
             let (rank, hit) = (self.names.len() + 1, &report.results[self.names.len()]);
-            let file = download.map(|picture| (file_name(rank, report.results.len(), hit, &picture), picture));
+            let file = download.map(|(picture, small)| {
+                self.thumbnails.extend(small.map(|small| (hit.id.clone(), small)));
+                (file_name(rank, report.results.len(), hit, &picture), picture)
+            });
             self.names.push(file.as_ref().ok().map(|(name, _)| name.clone()));
             std::future::ready(
                 file.map_err(|error| self.problems.push(format!("no picture for {}: {error}", hit.id))).ok(),
@@ -48,13 +54,16 @@ impl<'a> Export<'a> {
     }
 
     /// Call this after `pictures`.
-    pub fn documents(&self) -> Vec<(&'static str, String)> {
-        vec![(RESULTS, self.lines().map(|line| json_line(&line)).collect()), (CREDITS, self.credits())]
+    pub async fn documents(&mut self) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        let page = report::page(self.searches, self.report, std::mem::take(&mut self.thumbnails)).await;
+        // Hugging Face's `imagefolder` looks for the name metadata.jsonl, and refuses a row that has no file.
+        let metadata = json_lines(self.rows().filter(|row| row.file_name.is_some()));
+        DOCUMENTS.into_iter().zip([json_lines(self.rows()), csv(self.rows()), metadata, self.credits(), page])
     }
 
-    fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+    fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         let results = self.report.results.iter().zip(&self.names).zip(1..);
-        results.map(|((hit, name), rank)| Line {
+        results.map(|((hit, name), rank)| Row {
             search: &self.report.summary.id,
             rank,
             file_name: name.as_deref(),
@@ -63,17 +72,13 @@ impl<'a> Export<'a> {
     }
 
     fn credits(&self) -> String {
-        let credit = |line: Line| {
-            let file = line.file_name.map(|name| format!("`{name}`: ")).unwrap_or_default();
-            format!("- {file}{}\n", markdown_text(&line.hit.credit))
+        let credit = |row: Row| {
+            let file = row.file_name.map(|name| format!("`{name}`: ")).unwrap_or_default();
+            format!("- {file}{}\n", markdown_text(&row.hit.credit))
         };
         let notices = self.report.notices.iter().map(|notice| format!("\n{notice}\n"));
-        ["# Credits\n\n".to_owned()].into_iter().chain(self.lines().map(credit)).chain(notices).collect()
+        ["# Credits\n\n".to_owned()].into_iter().chain(self.rows().map(credit)).chain(notices).collect()
     }
-}
-
-fn json_line(line: &Line) -> String {
-    format!("{}\n", serde_json::to_string(line).expect("a result has only plain fields"))
 }
 
 async fn largest(searches: &dyn Searches, search: &str, hit: &Hit) -> ApiResult<Bytes> {
@@ -86,9 +91,14 @@ async fn largest(searches: &dyn Searches, search: &str, hit: &Hit) -> ApiResult<
 /// Ids come from strangers, so only letters and digits reach the file system. The extension follows the bytes.
 fn file_name(rank: usize, count: usize, hit: &Hit, picture: &[u8]) -> String {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-    let stem: String = hit.id.chars().map(plain).take(LONGEST_STEM).collect();
+    let mut stem: Vec<char> = hit.id.chars().map(plain).take(LONGEST_STEM).collect();
+    for word in stem.split_mut(|c| !c.is_ascii_alphabetic()) {
+        if SPLIT_WORDS.contains(&String::from_iter(&*word).as_str()) {
+            word[0].make_ascii_uppercase();
+        }
+    }
     let digits = count.to_string().len().max(2);
-    format!("{rank:0digits$}-{stem}.{}", tiara_scorer::sniff(picture).unwrap_or("bin"))
+    format!("{rank:0digits$}-{}.{}", String::from_iter(stem), tiara_scorer::sniff(picture).unwrap_or("bin"))
 }
 
 fn markdown_text(text: &str) -> String {

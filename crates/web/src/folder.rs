@@ -8,7 +8,7 @@ use futures::StreamExt;
 use serde::Deserialize;
 
 use crate::Export;
-use crate::export::{CREDITS, RESULTS};
+use crate::export::{DOCUMENTS, RESULTS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -36,11 +36,14 @@ impl OutFolder {
     pub fn open(path: &Path) -> Result<Self, FolderError> {
         let failed = |error| FolderError::Io(path.to_owned(), error);
         fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)).map_err(failed)?;
-        let (results, credits) = (path.join(RESULTS), path.join(CREDITS));
+        let results = path.join(RESULTS);
         let lines = match fs::read(&results) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
-            Err(_) if credits.exists() => return Err(FolderError::Foreign(credits)),
-            lines => lines.unwrap_or_default(),
+            Err(_) => match DOCUMENTS.iter().map(|name| path.join(name)).find(|document| document.exists()) {
+                Some(document) => return Err(FolderError::Foreign(document)),
+                None => Vec::new(),
+            },
+            Ok(lines) => lines,
         };
         let lines = serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<Vec<EarlierLine>, _>>();
         let earlier = lines.map_err(|_| FolderError::Foreign(results))?.into_iter().filter_map(|line| line.file_name);
@@ -60,8 +63,7 @@ impl OutFolder {
                 stale.remove(&name);
             }
         }
-        // The results come first: they mark the folder as an export, which a later one may replace.
-        for (name, text) in export.documents() {
+        for (name, text) in export.documents().await {
             self.put(name, text.as_bytes())?;
         }
         let failed = |error| FolderError::Io(self.path.clone(), error);

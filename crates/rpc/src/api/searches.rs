@@ -1,7 +1,6 @@
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures::stream::{self, BoxStream};
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use tiara_coordinator::{Access, Caller, Session};
 use tiara_core::{ApiError, ApiResult, Command, ImageSize, Searches, Secret, Selection};
@@ -14,8 +13,6 @@ use tonic::{Request, Status, Streaming};
 use super::{Answer, answer, attachment};
 
 const DEFAULT_PAGE_SIZE: u32 = 100;
-/// How soon a revoked token loses its open streams.
-const TOKEN_RECHECK: Duration = Duration::from_secs(5);
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
@@ -38,35 +35,12 @@ async fn command<T>(
 }
 
 impl SearchApi {
-    /// Ends a stream with an error when its token is revoked or this replica drains.
     fn supervised<T: Send + 'static>(
         &self,
         token: Option<Secret>,
         replies: impl Stream<Item = ApiResult<T>> + Send + 'static,
     ) -> Replies<T> {
-        let access = self.0.clone();
-        let revoked = async move {
-            let token = token.unwrap_or_else(|| Secret::new(""));
-            loop {
-                tokio::time::sleep(TOKEN_RECHECK).await;
-                if let Err(error @ ApiError::Unauthenticated(_)) = access.identify(&token).await {
-                    return error;
-                }
-            }
-        };
-        let draining = self.0.coordinator.draining();
-        let ending = Box::pin(async move {
-            let drained = || ApiError::Unavailable("this coordinator is shutting down".to_owned());
-            draining.run_until_cancelled(revoked).await.unwrap_or_else(drained)
-        });
-        let next = |(mut replies, mut ending): (BoxStream<'static, _>, _)| async {
-            let reply = tokio::select! {
-                reply = replies.try_next() => reply?,
-                error = &mut ending => return Err(error),
-            };
-            Ok(reply.map(|reply| (reply, (replies, ending))))
-        };
-        stream::try_unfold((replies.boxed(), ending), next).map_err(to_status).boxed()
+        self.0.supervise(token.unwrap_or_else(|| Secret::new("")), replies).map_err(to_status).boxed()
     }
 }
 

@@ -1,0 +1,119 @@
+// The form that starts a search.
+
+import { apiUrl, pageUrl, request } from "./api.js";
+import { describeCost } from "./cost.js";
+import { field, fill, h } from "./dom.js";
+import { createDropZone, fitted } from "./examples.js";
+import { capitalised } from "./format.js";
+
+const GOALS = { classes: "A class", like: "Like my pictures", rate: "I’ll rate them" };
+
+export function budgetInput(name, value, min, max) {
+  return h("input", { name, type: "number", inputmode: "numeric", required: true, value: Math.min(value, max), min, max });
+}
+
+export function startForm({ sources, classes, models, defaults }, limits) {
+  const zones = { like: createDropZone("More like these"), unlike: createDropZone("Less like these (optional)") };
+  const panels = {
+    classes: [
+      field(
+        "Class",
+        h("input", { name: "kind", list: "classes", required: true, placeholder: "sports car", autocomplete: "off" }),
+        "One of ImageNet’s 1,000 classes. For anything else, use pictures or ratings.",
+      ),
+      h("datalist", { id: "classes" }, classes.map((value) => h("option", { value }))),
+    ],
+    like: [zones.like.element, zones.unlike.element],
+    rate: h("p.hint", {}, "Tiara shows you a few pictures at a time, and learns what you want from about 30 answers."),
+  };
+  const fieldsets = Object.entries(panels).map(([name, panel]) => h("fieldset.panel", { "data-goal": name }, panel));
+  const goal = ([value, label]) => h("label", {}, h("input", { type: "radio", name: "goal", value, checked: value === "classes" }), label);
+  // A source with no quota is a collection, which is there because someone wants it searched.
+  const chosen = sources.find((source) => !source.problem && !source.quota.length)?.name ?? defaults.source;
+  const offer = ({ name, problem }) => h("option", { value: name, selected: name === chosen }, problem ? `${name} (not set up)` : name);
+  const [cost, problem] = [h("p.cost", { role: "status" }), h("p.banner.failed", { role: "alert" })];
+  const submit = h("button.primary", {}, "Start search");
+
+  const form = h(
+    "form.card",
+    { oninput: refresh, onsubmit },
+    h("h1", {}, "What are you looking for?"),
+    h("div.segments", { role: "radiogroup", "aria-label": "Objective" }, Object.entries(GOALS).map(goal)),
+    fieldsets,
+    h(
+      "div.fields",
+      {},
+      field("Source", h("select", { name: "source" }, sources.map(offer))),
+      field("API calls", budgetInput("calls", defaults.budget.calls, 1, limits.calls)),
+      field("Images to score", budgetInput("images", defaults.budget.images, 1, limits.images)),
+    ),
+    h(
+      "details",
+      {},
+      h("summary", {}, "More options"),
+      h(
+        "div.fields",
+        {},
+        field("Tags to start from", h("input", { name: "tags", placeholder: "harbour, boat" })),
+        field("Results to keep", budgetInput("top", defaults.top, 1, limits.images)),
+        field("Model", h("select", { name: "model" }, h("option", { value: "" }, "Automatic"), models.map((name) => h("option", {}, name)))),
+      ),
+    ),
+    cost,
+    problem,
+    submit,
+  );
+  const { elements } = form;
+  const budget = () => ({ calls: elements.calls.valueAsNumber, images: elements.images.valueAsNumber });
+  // Sending the same form twice, after a dropped connection, starts one search.
+  let key;
+
+  function refresh() {
+    key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    for (const fieldset of fieldsets) fieldset.hidden = fieldset.disabled = fieldset.dataset.goal !== elements.goal.value;
+    const source = sources.find(({ name }) => name === elements.source.value);
+    fill(cost, source.problem ? null : describeCost(source, budget(), elements.goal.value));
+    fill(problem, source.problem && capitalised(source.problem));
+    submit.disabled = Boolean(source.problem);
+  }
+
+  async function filledIn() {
+    const name = elements.goal.value;
+    const search = {
+      source: elements.source.value,
+      goal: { classes: { classes: [elements.kind.value.trim()] }, like: { like: { sigma: null } }, rate: "rate" }[name],
+      budget: budget(),
+      top: elements.top.valueAsNumber,
+      model: elements.model.value || null,
+      tags: elements.tags.value.split(",").map((tag) => tag.trim()).filter(Boolean),
+      key,
+    };
+    const body = new FormData();
+    body.append("search", JSON.stringify(search));
+    if (name !== "like") return body;
+    if (!zones.like.files.length) throw new Error("add at least one picture that you want more of");
+    const share = limits.upload_bytes / (zones.like.files.length + zones.unlike.files.length);
+    for (const [role, { files }] of Object.entries(zones)) {
+      for (const file of files) body.append(role, await fitted(file, share), file.name);
+    }
+    return body;
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    submit.disabled = true;
+    fill(submit, "Preparing the model…");
+    fill(problem);
+    try {
+      const search = await request("POST", apiUrl("searches"), await filledIn());
+      location.hash = pageUrl({ search: search.id });
+    } catch (error) {
+      fill(problem, capitalised(error.message));
+      fill(submit, "Start search");
+      submit.disabled = false;
+    }
+  }
+
+  refresh();
+  return form;
+}

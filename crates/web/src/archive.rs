@@ -1,0 +1,64 @@
+//! An export as a zip that is sent while it is made.
+
+use std::io::{self, BufWriter, Write};
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt, stream};
+use tiara_core::{Report, Searches};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use crate::Export;
+
+const CHUNK: usize = 64 << 10;
+const CHUNKS_AHEAD: usize = 4;
+
+/// `turn` is kept until the work ends, which it does as soon as nobody reads the stream.
+pub fn zip(
+    searches: impl Searches + 'static,
+    report: Report,
+    turn: impl Send + 'static,
+) -> impl Stream<Item = io::Result<Bytes>> {
+    let (chunks, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
+    tokio::task::spawn_blocking(move || {
+        let pipe = BufWriter::with_capacity(CHUNK, Pipe(chunks.clone()));
+        if let Err(error) = write(&mut Export::new(&searches, &report), pipe) {
+            let _the_reader_may_have_left = chunks.blocking_send(Err(error));
+        }
+        drop(turn);
+    });
+    stream::poll_fn(move |context| receiver.poll_recv(context))
+}
+
+fn write(export: &mut Export, to: impl Write) -> io::Result<()> {
+    let (runtime, mut zip) = (Handle::current(), ZipWriter::new_stream(to));
+    let mut add = |name: &str, content: &[u8]| {
+        zip.start_file(name, SimpleFileOptions::default())?;
+        zip.write_all(content)
+    };
+    let mut pictures = Box::pin(export.pictures());
+    while let Some((name, picture)) = runtime.block_on(pictures.next()) {
+        add(&name, &picture)?;
+    }
+    drop(pictures);
+    runtime.block_on(export.documents()).try_for_each(|(name, text)| add(name, text.as_bytes()))?;
+    if !export.problems.is_empty() {
+        add("MISSING.txt", export.problems.join("\n").as_bytes())?;
+    }
+    zip.finish()?.flush()
+}
+
+struct Pipe(mpsc::Sender<io::Result<Bytes>>);
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

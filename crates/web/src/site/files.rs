@@ -1,0 +1,81 @@
+//! Pictures and zips. A grid asks for dozens of pictures at once, so they take turns and are not held to the rate.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use tiara_coordinator::Session;
+use tiara_core::{ImageSize, Searches, Selection};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::problem::Reply;
+use super::{Shared, Visitor};
+use crate::{archive, thumbnail};
+
+pub const PICTURES_AT_ONCE: usize = 6;
+pub const ZIPS_AT_ONCE: usize = 2;
+
+/// A limit on what each tenant has going at once.
+pub struct Turns {
+    each: usize,
+    tenants: moka::sync::Cache<String, Arc<Semaphore>>,
+}
+
+impl Turns {
+    pub fn new(each: usize) -> Self {
+        Self { each, tenants: moka::sync::Cache::builder().time_to_idle(Duration::from_secs(3600)).build() }
+    }
+
+    async fn take(&self, session: &Session) -> OwnedSemaphorePermit {
+        let turns = self.tenants.get_with_by_ref(&session.tenant().name, || Arc::new(Semaphore::new(self.each)));
+        turns.acquire_owned().await.expect("it is never closed")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct WhichPicture {
+    item: String,
+    #[serde(default)]
+    large: bool,
+}
+
+pub async fn picture(
+    State(site): State<Shared>,
+    visitor: Visitor<false>,
+    Path(id): Path<String>,
+    Query(WhichPicture { item, large }): Query<WhichPicture>,
+) -> Reply<impl IntoResponse> {
+    let session = visitor.session()?;
+    let (size, edge) = if large { (ImageSize::Large, thumbnail::LARGE) } else { (ImageSize::Scored, thumbnail::TILE) };
+    let _turn = site.picture_turns.take(session).await;
+    let jpeg = thumbnail::of(session.image(&id, &item, size).await?, edge).await?;
+    let headers = [
+        (header::CONTENT_TYPE, "image/jpeg"),
+        (header::CACHE_CONTROL, "private, max-age=3600"),
+        (header::VARY, "cookie"),
+    ];
+    Ok((headers, jpeg))
+}
+
+#[derive(Deserialize)]
+pub struct HowMany {
+    top: Option<u32>,
+}
+
+pub async fn zip(
+    State(site): State<Shared>,
+    visitor: Visitor,
+    Path(id): Path<String>,
+    Query(HowMany { top }): Query<HowMany>,
+) -> Reply<impl IntoResponse> {
+    let session = visitor.session()?;
+    let turn = site.zip_turns.take(session).await;
+    let report = session.get(&id, Selection { top, tag: None }).await?;
+    let disposition = format!("attachment; filename=\"tiara-{}.zip\"", report.summary.id);
+    let headers = [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
+    Ok((headers, Body::from_stream(archive::zip(session.clone(), report, turn))))
+}

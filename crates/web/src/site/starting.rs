@@ -1,0 +1,98 @@
+//! Starts a search from the form.
+//!
+//! The local session would take a path or a command, so the form has no field that can become one: a source is one of
+//! those on offer, a model is a name, and pictures are uploads.
+
+use axum::Json;
+use axum::extract::multipart::MultipartError;
+use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request, State};
+use axum::http::StatusCode;
+use bytesize::ByteSize;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tiara_core::{
+    ApiError, ApiResult, Budget, Examples, Goal, ModelSpec, NewSearch, ObjectiveSpec, Picture, Quota, SearchSpec,
+    Searches, Shape, Summary,
+};
+
+use super::problem::Reply;
+use super::{Shared, Visitor};
+
+/// Room for all but the pictures of a request.
+const PLAIN_REQUEST: usize = 1 << 20;
+
+/// All that the form offers.
+pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> Reply<Json<Value>> {
+    let windows = |quota: Quota| -> Vec<Value> {
+        quota
+            .0
+            .iter()
+            .map(|window| json!({ "requests": window.requests, "seconds": window.period.as_secs_f64() }))
+            .collect()
+    };
+    let sources = visitor.session()?.sources().await?.into_iter().map(|source| {
+        json!({
+            "name": source.name,
+            "problem": source.problem,
+            "quota": windows(source.quota),
+            "image_quota": windows(source.image_quota),
+        })
+    });
+    Ok(Json(json!({
+        "sources": sources.collect::<Vec<_>>(),
+        "classes": tiara_scorer::class_names(),
+        "models": site.models,
+        "defaults": { "source": SearchSpec::DEFAULT_SOURCE, "budget": Budget::DEFAULT, "top": Shape::default().top },
+    })))
+}
+
+/// The part named `search`. The others are pictures, named `like` or `unlike`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Form {
+    source: String,
+    goal: Goal,
+    budget: Budget,
+    top: Option<u32>,
+    model: Option<String>,
+    #[serde(default)]
+    tags: Vec<String>,
+    key: Option<String>,
+}
+
+pub async fn create(visitor: Visitor, request: Request) -> Reply<Json<Summary>> {
+    let session = visitor.session()?;
+    let (form, examples) = read(request, session.tenant().limits.upload_bytes).await?;
+    let names: Vec<String> = session.sources().await?.into_iter().map(|source| source.name).collect();
+    if !names.contains(&form.source) {
+        return Err(ApiError::Invalid(format!("choose one of the sources on offer: {}", names.join(", "))).into());
+    }
+    let objective = ObjectiveSpec { goal: form.goal, model: form.model.map(ModelSpec::Named), minimize: false };
+    let mut spec = SearchSpec { budget: form.budget, tags: form.tags, ..SearchSpec::new(form.source, objective) };
+    spec.shape.top = form.top.unwrap_or(spec.shape.top);
+    Ok(Json(session.create(NewSearch { spec, examples, exclude: Vec::new(), key: form.key }).await?))
+}
+
+async fn read(mut request: Request, upload_bytes: u64) -> ApiResult<(Form, Examples)> {
+    let unreadable = |cause: &dyn std::fmt::Display| ApiError::Invalid(format!("the form cannot be read: {cause}"));
+    let broken = |error: MultipartError| match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            ApiError::Invalid(format!("the pictures may take {}: send fewer or smaller ones", ByteSize(upload_bytes)))
+        }
+        _ => unreadable(&error),
+    };
+    DefaultBodyLimit::max(upload_bytes as usize + PLAIN_REQUEST).apply(&mut request);
+    let mut parts = Multipart::from_request(request, &()).await.map_err(|error| unreadable(&error))?;
+    let (mut form, mut examples) = (None, Examples::default());
+    while let Some(part) = parts.next_field().await.map_err(broken)? {
+        let [role, name] = [part.name(), part.file_name()].map(|text| text.unwrap_or_default().to_owned());
+        let content = part.bytes().await.map_err(broken)?;
+        match role.as_str() {
+            "search" => form = Some(serde_json::from_slice(&content).map_err(|error| unreadable(&error))?),
+            "like" => examples.like.push(Picture::Upload { name, content }),
+            "unlike" => examples.unlike.push(Picture::Upload { name, content }),
+            _ => return Err(unreadable(&"its parts are named search, like and unlike")),
+        }
+    }
+    Ok((form.ok_or_else(|| unreadable(&"it has no part named search"))?, examples))
+}
