@@ -27,9 +27,15 @@ type Features = Arc<[f32]>;
 pub fn images_allowed(progress: &Progress) -> Option<u32> {
     let (images, ratings) = (u64::from(progress.budget.images), progress.ratings.len() as u64);
     let share = images / 5 + 4 * images * ratings / (5 * u64::from(RATINGS_FOR_ALL_IMAGES));
-    let allowed = share.max(FIRST_QUESTIONS_AFTER.into());
-    (is_rated_by_person(progress) && ratings < RATINGS_FOR_ALL_IMAGES.into() && allowed < images)
-        .then_some(allowed as u32)
+    // Half is kept for when there is something to look for, unless so much was turned down that more must be seen.
+    let is_guessing = is_guessing(progress) && ratings < 2 * u64::from(RATINGS_FOR_ALL_IMAGES);
+    let allowed = if is_guessing { share.min(images / 2) } else { share }.max(FIRST_QUESTIONS_AFTER.into());
+    (is_rated_by_person(progress) && allowed < images).then_some(allowed as u32)
+}
+
+/// Whether the person has yet to want anything.
+fn is_guessing(progress: &Progress) -> bool {
+    is_rated_by_person(progress) && !progress.ratings.values().any(|liked| *liked)
 }
 
 fn is_rated_by_person(progress: &Progress) -> bool {
@@ -56,7 +62,11 @@ impl Feedback {
             return Ok(());
         }
         self.recall(equipment, &journal.progress).await?;
-        let (rated, unrated) = self.sorted(&journal.progress);
+        let (mut rated, unrated) = self.sorted(&journal.progress);
+        // Refusals alone would send the policy after whatever is oddest. With level scores it looks widely.
+        if is_guessing(&journal.progress) {
+            rated.clear();
+        }
         let scored = journal.progress.found.iter().filter(|found| found.score.is_some()).map(|found| &found.item.id);
         let all: Vec<_> = scored.map(|id| (id.clone(), self.features.get(id).cloned())).collect();
         let start = journal.progress.start.clone();

@@ -9,3 +9,4 @@ mod searching;
 mod server;
 mod settings;
 mod sites;
+mod web;
