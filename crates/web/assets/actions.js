@@ -5,6 +5,9 @@ import { field, h, icon, redrawing, showDialog, toast } from "./dom.js";
 import { budgetInput } from "./start.js";
 import { isActive } from "./status.js";
 
+const DOWNLOADED = 30;
+const MOST_DOWNLOADED = 20000;
+
 export function createActions(path, limits, command) {
   const element = h("div.row.actions", {});
   const button = (label, onclick) => h("button", { type: "button", onclick }, label);
@@ -16,11 +19,25 @@ export function createActions(path, limits, command) {
       h("p.hint", {}, `These are new totals. Now they are ${budget.calls} calls and ${budget.images} images.`),
       h("div.fields", {}, field("API calls", calls), field("Images to score", images)),
     ];
-    ask("Extend the search", content, "Extend", () => command({ extend: { calls: calls.valueAsNumber, images: images.valueAsNumber } }));
+    ask("Extend the search", content, "Extend", () =>
+      command({ extend: { calls: calls.valueAsNumber, images: images.valueAsNumber } }),
+    );
+  }
+
+  function download() {
+    const top = budgetInput("top", DOWNLOADED, 1, MOST_DOWNLOADED);
+    const content = field("How many of the best", top, "With their credits, a table of them, and a report.");
+    const save = () =>
+      h("a", { href: apiUrl(`${path}/results.zip`, { top: top.valueAsNumber }), download: true }).click();
+    ask("Download the images", content, "Download zip", save);
   }
 
   function remove() {
-    const deleted = () => request("DELETE", apiUrl(path)).then(() => (location.hash = ""), (error) => toast(error.message));
+    const deleted = () =>
+      request("DELETE", apiUrl(path)).then(
+        () => (location.hash = ""),
+        (error) => toast(error.message),
+      );
     ask("Delete the search?", h("p.hint", {}, "Its results and ratings go with it."), "Delete", deleted);
   }
 
@@ -28,7 +45,7 @@ export function createActions(path, limits, command) {
     isActive({ state }) ? button("Cancel", () => command("cancel")) : button("Delete", remove),
     !isActive({ state }) && state !== "finished" && button("Resume", () => command({ extend: {} })),
     button("Extend", () => extend(budget)),
-    hasResults && h("a.button.primary", { href: apiUrl(`${path}/results.zip`), download: true }, icon("download"), "Download zip"),
+    hasResults && h("button.primary", { type: "button", onclick: download }, icon("download"), "Download"),
   ]);
   return { element, update: (view) => draw(view.state, view.budget, view.best !== null) };
 }
@@ -39,5 +56,9 @@ function ask(title, content, verb, confirmed) {
     dialog.close();
     confirmed();
   };
-  const dialog = showDialog("prompt", title, h("form", { onsubmit }, h("h2", {}, title), content, h("button.primary", {}, verb)));
+  const dialog = showDialog(
+    "prompt",
+    title,
+    h("form", { onsubmit }, h("h2", {}, title), content, h("button.primary", {}, verb)),
+  );
 }

@@ -10,8 +10,10 @@ export function learningCurve(curve, axis, spent) {
   const scores = curve.map((point) => point.score);
   const [low, high] = [Math.min(...scores), Math.max(...scores)];
   const end = Math.max(1, spent, curve.at(-1)[axis]);
-  const x = (value) => PLOT.left + ((PLOT.right - PLOT.left) * value) / end;
-  const y = (score) => PLOT.bottom - 6 - (PLOT.bottom - 6 - PLOT.top) * (high > low ? (score - low) / (high - low) : 0.5);
+  // Most gains come early, so the scale is logarithmic.
+  const x = (value) => PLOT.left + ((PLOT.right - PLOT.left) * Math.log1p(value)) / Math.log1p(end);
+  const y = (score) =>
+    PLOT.bottom - 6 - (PLOT.bottom - 6 - PLOT.top) * (high > low ? (score - low) / (high - low) : 0.5);
 
   const start = x(curve[0][axis]);
   const steps = curve.map((point) => `H${x(point[axis])}V${y(point.score)}`).join("");
@@ -35,8 +37,9 @@ export function learningCurve(curve, axis, spent) {
     svg("path.area", { d: `${line}V${PLOT.bottom}H${start}Z` }),
     svg("path.line", { d: line }),
     curve.map(dot),
-    label(0, "start", "0"),
-    label(end / 2, "middle", axis),
-    label(end, "end", formatCount(end)),
+    [0, 1, 10, 100, 1000, 10000]
+      .filter((tick) => x(tick) < PLOT.right - 84)
+      .map((tick) => label(tick, "middle", formatCount(tick))),
+    label(end, "end", `${formatCount(end)} ${axis}`),
   );
 }

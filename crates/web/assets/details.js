@@ -41,8 +41,10 @@ export function showDetails(host, hit, ratable) {
     action();
   };
   const fact = (name, value) => value && [h("dt", {}, name), h("dd", {}, value)];
-  const chip = (tag) => h("button.chip", { type: "button", onclick: closing(() => host.select({ tag, skip: 0 })) }, tag);
-  const labelled = (name, label, action) => h("button", { type: "button", onclick: closing(action) }, icon(name), label);
+  const chip = (tag) =>
+    h("button.chip", { type: "button", onclick: closing(() => host.select({ tag, skip: 0 })) }, tag);
+  const labelled = (name, label, action) =>
+    h("button", { type: "button", onclick: closing(action) }, icon(name), label);
   const picture = pictureOf(host, hit);
   const dialog = showDialog(
     "details",
@@ -67,6 +69,10 @@ export function showDetails(host, hit, ratable) {
   );
   // The large size may have to wait for its host's quota, so the small one stands in.
   if (host.largePicture) {
-    const large = h("img", { alt: picture.alt, src: host.largePicture(hit.id), onload: () => picture.replaceWith(large) });
+    const large = h("img", {
+      alt: picture.alt,
+      src: host.largePicture(hit.id),
+      onload: () => picture.replaceWith(large),
+    });
   }
 }

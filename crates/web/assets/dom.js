@@ -69,14 +69,24 @@ export function redrawing(element, draw) {
     fill(element, draw(...data));
     if (!focused) return;
     const controls = [...element.querySelectorAll("a, button")];
-    (controls.find((control) => control.textContent === focused.textContent) ?? controls[0])?.focus({ preventScroll: true });
+    (controls.find((control) => control.textContent === focused.textContent) ?? controls[0])?.focus({
+      preventScroll: true,
+    });
   };
 }
 
 export function showDialog(name, label, ...content) {
   const dialog = h(`dialog.${name}`, { "aria-label": label, onclose: () => dialog.remove() });
   dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-  fill(dialog, h("div.sheet", {}, iconButton("close", "Close", () => dialog.close()), content));
+  fill(
+    dialog,
+    h(
+      "div.sheet",
+      {},
+      iconButton("close", "Close", () => dialog.close()),
+      content,
+    ),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

@@ -11,8 +11,21 @@ const UPLOAD_EDGE = 320;
 export function createDropZone(label) {
   const files = [];
   const previews = h("ul.previews", {});
-  const input = h("input", { type: "file", multiple: true, accept: "image/*", "aria-label": label, onchange: () => add(input.files) });
-  const target = h("label.drop", {}, icon("picture"), h("strong", {}, label), h("small", {}, "Drop pictures here, or choose files"), input);
+  const input = h("input", {
+    type: "file",
+    multiple: true,
+    accept: "image/*",
+    "aria-label": label,
+    onchange: () => add(input.files),
+  });
+  const target = h(
+    "label.drop",
+    {},
+    icon("picture"),
+    h("strong", {}, label),
+    h("small", {}, "Drop pictures here, or choose files"),
+    input,
+  );
   target.addEventListener("dragover", (event) => event.preventDefault());
   target.addEventListener("drop", (event) => {
     event.preventDefault();
@@ -29,7 +42,10 @@ export function createDropZone(label) {
   function preview(file) {
     const picture = h("span", { title: file.name }, file.name);
     // What the browser cannot read keeps its name, and the server says what is wrong with it.
-    reduced(file, PREVIEW_EDGE).then((canvas) => fill(picture, canvas), () => {});
+    reduced(file, PREVIEW_EDGE).then(
+      (canvas) => fill(picture, canvas),
+      () => {},
+    );
     const remove = () => {
       files.splice(files.indexOf(file), 1);
       changed();
@@ -38,8 +54,13 @@ export function createDropZone(label) {
   }
 
   function changed() {
-    const others = files.length > PREVIEWS && h("li", {}, h("span", {}, `${formatCount(files.length - PREVIEWS)} more`));
-    fill(previews, files.slice(0, PREVIEWS).map((file) => tiles.get(file) ?? preview(file)), others);
+    const others =
+      files.length > PREVIEWS && h("li", {}, h("span", {}, `${formatCount(files.length - PREVIEWS)} more`));
+    fill(
+      previews,
+      files.slice(0, PREVIEWS).map((file) => tiles.get(file) ?? preview(file)),
+      others,
+    );
     previews.dispatchEvent(new Event("input", { bubbles: true }));
   }
 

@@ -1,6 +1,11 @@
 // Numbers and times in words.
 
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1],
+];
 
 export function formatCount(count, noun) {
   const number = count.toLocaleString("en");
@@ -20,7 +25,9 @@ export function formatDuration(seconds) {
 
 /** As in "200 a day" or "30 in 5 minutes". */
 export function formatRate(requests, seconds) {
-  const period = formatDuration(seconds).replace(/^1 hour/, "an hour").replace(/^1 /, "a ");
+  const period = formatDuration(seconds)
+    .replace(/^1 hour/, "an hour")
+    .replace(/^1 /, "a ");
   return `${formatCount(requests)} ${period.startsWith("a") ? period : `in ${period}`}`;
 }
 

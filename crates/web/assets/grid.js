@@ -30,7 +30,11 @@ export function createGrid(host) {
 function createTile(host, first, ratable) {
   let hit = first;
   const heading = h("span.standing", {});
-  const drawHeading = redrawing(heading, (rank, score) => [h("small", {}, `#${rank}`), h("strong", {}, formatScore(score))]);
+  const drawHeading = redrawing(heading, (rank, score) => [
+    h("small", {}, `#${rank}`),
+    h("strong", {}, formatScore(score)),
+  ]);
+  const origin = hit.creator ?? (hit.page_url && "Page");
   const ratings = ratable ? ratingButtons(host, hit) : [];
   const element = h(
     "li.tile",
@@ -38,7 +42,7 @@ function createTile(host, first, ratable) {
     h("button.frame", { type: "button", onclick: () => showDetails(host, hit, ratable) }, pictureOf(host, hit)),
     h("div.row", {}, heading, ratings, copyButton(hit)),
     h("p.tags", { title: hit.tags.join(", ") }, hit.tags.join(", ")),
-    h("p.origin", {}, outLink(hit.page_url, formatLicense(hit.license)), hit.creator && ` · ${hit.creator}`),
+    h("p.origin", {}, formatLicense(hit.license), origin && [" · ", outLink(hit.page_url, origin)]),
   );
   return {
     element,

@@ -25,7 +25,10 @@ async function route() {
   document.querySelector("dialog")?.close();
   fill(main, placeholderTiles());
   // `fail` is for what goes wrong once a screen is up.
-  const context = { signal: controller.signal, fail: (error) => controller.signal.aborted || fill(main, troubleScreen(error)) };
+  const context = {
+    signal: controller.signal,
+    fail: (error) => controller.signal.aborted || fill(main, troubleScreen(error)),
+  };
   try {
     if (key) {
       history.replaceState(null, "", pageUrl(place));
@@ -60,9 +63,17 @@ function troubleScreen(error) {
     return signInScreen(error.message, restart);
   }
   if (error.status === 404) {
-    return emptyState("No such search", "It was deleted, or it is someone else’s.", h("a.button", { href: "#" }, "Your searches"));
+    return emptyState(
+      "No such search",
+      "It was deleted, or it is someone else’s.",
+      h("a.button", { href: "#" }, "Your searches"),
+    );
   }
-  return emptyState("Something went wrong", `${capitalised(error.message)}.`, h("button", { onclick: restart }, "Try again"));
+  return emptyState(
+    "Something went wrong",
+    `${capitalised(error.message)}.`,
+    h("button", { onclick: restart }, "Try again"),
+  );
 }
 
 function drawNavigation({ role, account }, place) {

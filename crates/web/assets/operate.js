@@ -23,13 +23,16 @@ export function usageScreen({ role, account }) {
     ),
     role === "tenant" && [
       h("h2", {}, "Your limits"),
-      table(["Limit", "Value"], [
-        ["Searches at once", limits.searches],
-        ["Calls in one search", limits.calls],
-        ["Images in one search", limits.images],
-        ["Weight in shared quotas", account.weight],
-        ["Sites with your own key", account.own_keys.join(", ") || "none"],
-      ]),
+      table(
+        ["Limit", "Value"],
+        [
+          ["Searches at once", limits.searches],
+          ["Calls in one search", limits.calls],
+          ["Images in one search", limits.images],
+          ["Weight in shared quotas", account.weight],
+          ["Sites with your own key", account.own_keys.join(", ") || "none"],
+        ],
+      ),
     ],
   );
 }
@@ -41,7 +44,10 @@ export async function fleetScreen(context) {
     h("div.quotas", {}, quotas.map(quotaCard)),
     h("h2", {}, "Tenants"),
     accounts.length
-      ? table(["Tenant", "Weight", "Active searches", "Calls", "Cache hits", "Images", "Queue"], accounts.map((account) => tenantRow(account, quotas)))
+      ? table(
+          ["Tenant", "Weight", "Active searches", "Calls", "Cache hits", "Images", "Queue"],
+          accounts.map((account) => tenantRow(account, quotas)),
+        )
       : emptyState("No tenants yet", "“tiara tenant add NAME” makes one, and prints its token."),
   ]);
   const load = async () => draw(await get("fleet"));
@@ -55,9 +61,12 @@ function quotaCard({ source, windows, queue, paused_seconds }) {
     "section.card",
     {},
     h("h2", {}, source),
-    windows.map(({ used, limit, period_seconds }) => meter(`Last ${formatDuration(period_seconds).replace(/^1 /, "")}`, used, limit)),
+    windows.map(({ used, limit, period_seconds }) =>
+      meter(`Last ${formatDuration(period_seconds).replace(/^1 /, "")}`, used, limit),
+    ),
     h("p.hint", {}, queue.length ? `${formatCount(queue.length, "tenant")} waiting` : "Nobody is waiting"),
-    paused_seconds > 0 && h("p.banner.waiting", {}, `The site asked for a pause, which has ${formatDuration(paused_seconds)} to go.`),
+    paused_seconds > 0 &&
+      h("p.banner.waiting", {}, `The site asked for a pause, which has ${formatDuration(paused_seconds)} to go.`),
   );
 }
 
@@ -69,6 +78,27 @@ function tenantRow({ name, weight, active_searches, usage }, quotas) {
 
 function table(headings, rows) {
   const cell = (value) => h("td", {}, typeof value === "number" ? formatCount(value) : value);
-  const head = h("thead", {}, h("tr", {}, headings.map((heading) => h("th", { scope: "col" }, heading))));
-  return h("div.scroller", { tabindex: 0 }, h("table", {}, head, h("tbody", {}, rows.map((row) => h("tr", {}, row.map(cell))))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      headings.map((heading) => h("th", { scope: "col" }, heading)),
+    ),
+  );
+  return h(
+    "div.scroller",
+    { tabindex: 0 },
+    h(
+      "table",
+      {},
+      head,
+      h(
+        "tbody",
+        {},
+        rows.map((row) => h("tr", {}, row.map(cell))),
+      ),
+    ),
+  );
 }

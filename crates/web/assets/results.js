@@ -22,7 +22,13 @@ export function createResults(host) {
     const clear = () => host.select({ tag: null, skip: 0 });
     return [
       h("h2", {}, tag ? "Best images tagged" : "Best images"),
-      tag && h("button.chip", { type: "button", title: "Show all", "aria-pressed": "true", onclick: clear }, tag, icon("close")),
+      tag &&
+        h(
+          "button.chip",
+          { type: "button", title: "Show all", "aria-pressed": "true", onclick: clear },
+          tag,
+          icon("close"),
+        ),
     ];
   });
   const drawVacancy = redrawing(vacancy, (count, state, tag, skip) => {
@@ -33,14 +39,26 @@ export function createResults(host) {
     return emptyState(skip ? "No more images" : "No images", "Try other tags, or a larger budget.");
   });
   const drawPager = redrawing(pager, ({ tag, skip }, size, count) => {
-    const turn = (label, to, enabled) => h("button", { disabled: !enabled, onclick: () => host.select({ tag, skip: to }) }, label);
+    const turn = (label, to, enabled) =>
+      h("button", { disabled: !enabled, onclick: () => host.select({ tag, skip: to }) }, label);
     const range = count > 0 && h("span", {}, `${skip + 1} to ${skip + Math.min(size, count)}`);
-    return (skip > 0 || count > size) && [turn("Previous", Math.max(0, skip - size), skip > 0), range, turn("Next", skip + size, count > size)];
+    return (
+      (skip > 0 || count > size) && [
+        turn("Previous", Math.max(0, skip - size), skip > 0),
+        range,
+        turn("Next", skip + size, count > size),
+      ]
+    );
   });
   const drawNotices = redrawing(notices, (lines) => lines.map((line) => h("p", {}, line)));
 
   const gallery = h("section.gallery", {}, heading, grid.element, vacancy, pager);
-  const columns = h("div.columns", {}, h("div", {}, host.questions, gallery), h("aside", {}, host.steering, figures.elements));
+  const columns = h(
+    "div.columns",
+    {},
+    h("div", {}, host.questions, gallery),
+    h("aside", {}, host.steering, figures.elements),
+  );
   let selected;
   return {
     element: h("article", {}, status.element, columns, notices),

@@ -35,10 +35,17 @@ export async function searchScreen(id, account, context) {
     select: (chosen) => (location.hash = pageUrl({ search: id, ...chosen })),
     rate(item, liked) {
       const isAtRest = !isActive(view) && view.state !== "finished";
-      return command({ rate: { item, liked } }, isAtRest && "Noted. The scores will follow when you resume the search.");
+      return command(
+        { rate: { item, liked } },
+        isAtRest && "Noted. The scores will follow when you resume the search.",
+      );
     },
   };
-  const parts = { actions: createActions(path, account.limits, command), questions: createQuestions(host), steering: createSteering(command) };
+  const parts = {
+    actions: createActions(path, account.limits, command),
+    questions: createQuestions(host),
+    steering: createSteering(command),
+  };
   for (const [name, part] of Object.entries(parts)) host[name] = part.element;
   const results = createResults(host);
   const listen = newsFrom(apiUrl(`${path}/events`), context.signal, () => refresh());

@@ -21,7 +21,8 @@ export function signInScreen(advice, signedIn) {
     { onsubmit },
     h("h1", {}, "Sign in"),
     h("p.hint", {}, `${capitalised(advice)}.`),
-    !isSecureContext && h("p.banner.waiting", {}, "This connection is not encrypted: others on the network could read your token."),
+    !isSecureContext &&
+      h("p.banner.waiting", {}, "This connection is not encrypted: others on the network could read your token."),
     field("Token", token),
     problem,
     h("button.primary", {}, "Sign in"),

@@ -9,7 +9,15 @@ import { capitalised } from "./format.js";
 const GOALS = { classes: "A class", like: "Like my pictures", rate: "I’ll rate them" };
 
 export function budgetInput(name, value, min, max) {
-  return h("input", { name, type: "number", inputmode: "numeric", required: true, value: Math.min(value, max), min, max });
+  return h("input", {
+    name,
+    type: "number",
+    inputmode: "numeric",
+    required: true,
+    value: Math.min(value, max),
+    min,
+    max,
+  });
 }
 
 export function startForm({ sources, classes, models, defaults }, limits) {
@@ -21,16 +29,22 @@ export function startForm({ sources, classes, models, defaults }, limits) {
         h("input", { name: "kind", list: "classes", required: true, placeholder: "sports car", autocomplete: "off" }),
         "One of ImageNet’s 1,000 classes. For anything else, use pictures or ratings.",
       ),
-      h("datalist", { id: "classes" }, classes.map((value) => h("option", { value }))),
+      h(
+        "datalist",
+        { id: "classes" },
+        classes.map((value) => h("option", { value })),
+      ),
     ],
     like: [zones.like.element, zones.unlike.element],
     rate: h("p.hint", {}, "Tiara shows you a few pictures at a time, and learns what you want from about 30 answers."),
   };
   const fieldsets = Object.entries(panels).map(([name, panel]) => h("fieldset.panel", { "data-goal": name }, panel));
-  const goal = ([value, label]) => h("label", {}, h("input", { type: "radio", name: "goal", value, checked: value === "classes" }), label);
+  const goal = ([value, label]) =>
+    h("label", {}, h("input", { type: "radio", name: "goal", value, checked: value === "classes" }), label);
   // A source with no quota is a collection, which is there because someone wants it searched.
   const chosen = sources.find((source) => !source.problem && !source.quota.length)?.name ?? defaults.source;
-  const offer = ({ name, problem }) => h("option", { value: name, selected: name === chosen }, problem ? `${name} (not set up)` : name);
+  const offer = ({ name, problem }) =>
+    h("option", { value: name, selected: name === chosen }, problem ? `${name} (not set up)` : name);
   const [cost, problem] = [h("p.cost", { role: "status" }), h("p.banner.failed", { role: "alert" })];
   const submit = h("button.primary", {}, "Start search");
 
@@ -55,8 +69,15 @@ export function startForm({ sources, classes, models, defaults }, limits) {
         "div.fields",
         {},
         field("Tags to start from", h("input", { name: "tags", placeholder: "harbour, boat" })),
-        field("Results to keep", budgetInput("top", defaults.top, 1, limits.images)),
-        field("Model", h("select", { name: "model" }, h("option", { value: "" }, "Automatic"), models.map((name) => h("option", {}, name)))),
+        field(
+          "Model",
+          h(
+            "select",
+            { name: "model" },
+            h("option", { value: "" }, "Automatic"),
+            models.map((name) => h("option", {}, name)),
+          ),
+        ),
       ),
     ),
     cost,
@@ -70,7 +91,8 @@ export function startForm({ sources, classes, models, defaults }, limits) {
 
   function refresh() {
     key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    for (const fieldset of fieldsets) fieldset.hidden = fieldset.disabled = fieldset.dataset.goal !== elements.goal.value;
+    for (const fieldset of fieldsets)
+      fieldset.hidden = fieldset.disabled = fieldset.dataset.goal !== elements.goal.value;
     const source = sources.find(({ name }) => name === elements.source.value);
     fill(cost, source.problem ? null : describeCost(source, budget(), elements.goal.value));
     fill(problem, source.problem && capitalised(source.problem));
@@ -83,9 +105,11 @@ export function startForm({ sources, classes, models, defaults }, limits) {
       source: elements.source.value,
       goal: { classes: { classes: [elements.kind.value.trim()] }, like: { like: { sigma: null } }, rate: "rate" }[name],
       budget: budget(),
-      top: elements.top.valueAsNumber,
       model: elements.model.value || null,
-      tags: elements.tags.value.split(",").map((tag) => tag.trim()).filter(Boolean),
+      tags: elements.tags.value
+        .split(",")
+        .map((tag) => tag.trim())
+        .filter(Boolean),
       key,
     };
     const body = new FormData();

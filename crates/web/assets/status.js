@@ -44,7 +44,8 @@ export function createStatus(actions) {
 }
 
 function remarksOn(view) {
-  const causes = (counts) => Object.entries(counts).map(([cause, count]) => `${formatCount(count)} ${cause.replaceAll("_", " ")}`);
+  const causes = (counts) =>
+    Object.entries(counts).map(([cause, count]) => `${formatCount(count)} ${cause.replaceAll("_", " ")}`);
   const [failures, skipped] = [causes(view.failures), causes(view.skipped)];
   return [
     view.state === "running" && view.tag && `Trying “${view.tag}”`,

@@ -9,9 +9,17 @@ export function createSteering(command) {
   const blocked = h("div.chips", {});
   let isSpent, chosen;
 
-  const add = (tag) => command({ add_tag: tag }, isSpent ? `Added “${tag}”. Extend the search to try it.` : `Added “${tag}”`);
+  const add = (tag) =>
+    command({ add_tag: tag }, isSpent ? `Added “${tag}”. Extend the search to try it.` : `Added “${tag}”`);
   const drawBlocked = redrawing(blocked, (tags) =>
-    tags.map((tag) => h("button.chip", { type: "button", "aria-label": `Unblock ${tag}`, onclick: () => add(tag) }, h("s", {}, tag), icon("close"))),
+    tags.map((tag) =>
+      h(
+        "button.chip",
+        { type: "button", "aria-label": `Unblock ${tag}`, onclick: () => add(tag) },
+        h("s", {}, tag),
+        icon("close"),
+      ),
+    ),
   );
   async function onsubmit(event) {
     event.preventDefault();
@@ -82,7 +90,10 @@ export function createQuestions(host) {
       cards.ariaBusy = isThinking;
       element.hidden = !view.by_ratings || !(round.length || isThinking);
       const soFar = `${formatCount(view.ratings, "answer")} so far, and about 30 are enough.`;
-      fill(tally, isThinking ? "Looking for the pictures to ask about next…" : `These would teach Tiara most. ${soFar}`);
+      fill(
+        tally,
+        isThinking ? "Looking for the pictures to ask about next…" : `Your answers on these teach Tiara most. ${soFar}`,
+      );
     },
   };
 }

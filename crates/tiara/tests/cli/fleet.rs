@@ -43,8 +43,7 @@ impl Setting {
 
 /// The page at `/metrics`, or the HTTP status of a refusal.
 pub async fn scrape(server: &Daemon, token: &str) -> Result<String, u16> {
-    #[expect(deprecated, reason = "ring builds with only a C compiler")]
-    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    crate::harness::prepare_http_clients();
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let reply = client.get(format!("{}/metrics", server.url())).bearer_auth(token).send().await.unwrap();
     if reply.status().is_success() { Ok(reply.text().await.unwrap()) } else { Err(reply.status().as_u16()) }

@@ -27,6 +27,11 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
+pub fn prepare_http_clients() {
+    #[expect(deprecated, reason = "ring builds with only a C compiler")]
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+}
+
 pub struct Tiara {
     folder: TempDir,
     variables: Vec<(String, String)>,

@@ -76,7 +76,7 @@ struct Visit {
 
 impl Visit {
     fn stranger(page: &str) -> Self {
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
+        crate::harness::prepare_http_clients();
         let client = Client::builder().no_proxy().timeout(std::time::Duration::from_secs(180)).build().unwrap();
         Self { page: page.parse().unwrap(), cookie: String::new(), client }
     }

@@ -69,9 +69,11 @@ def start_and_understand(page: Page) -> None:
     button(page, "Copy the credit line").first.click()
     expect(page.locator(".toast")).to_have_text("Credit line copied")
     assert "by Maker" in page.evaluate("navigator.clipboard.readText()")
+    button(page, "Download").click()
+    page.get_by_label("How many").fill("5")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download zip").click()
-    assert len(zipfile.ZipFile(download.value.path()).read("results.jsonl").splitlines()) == 12
+        button(page, "Download zip").click()
+    assert len(zipfile.ZipFile(download.value.path()).read("results.jsonl").splitlines()) == 5
 
     address = page.url
     button(page, "Delete").click()

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tiara_core::{
     ApiError, ApiResult, Budget, Examples, Goal, ModelSpec, NewSearch, ObjectiveSpec, Picture, Quota, SearchSpec,
-    Searches, Shape, Summary,
+    Searches, Summary,
 };
 
 use super::problem::Reply;
@@ -42,7 +42,7 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> Reply<Json
         "sources": sources.collect::<Vec<_>>(),
         "classes": tiara_scorer::class_names(),
         "models": site.models,
-        "defaults": { "source": SearchSpec::DEFAULT_SOURCE, "budget": Budget::DEFAULT, "top": Shape::default().top },
+        "defaults": { "source": SearchSpec::DEFAULT_SOURCE, "budget": Budget::DEFAULT },
     })))
 }
 
@@ -53,7 +53,6 @@ struct Form {
     source: String,
     goal: Goal,
     budget: Budget,
-    top: Option<u32>,
     model: Option<String>,
     #[serde(default)]
     tags: Vec<String>,
@@ -68,8 +67,7 @@ pub async fn create(visitor: Visitor, request: Request) -> Reply<Json<Summary>> 
         return Err(ApiError::Invalid(format!("choose one of the sources on offer: {}", names.join(", "))).into());
     }
     let objective = ObjectiveSpec { goal: form.goal, model: form.model.map(ModelSpec::Named), minimize: false };
-    let mut spec = SearchSpec { budget: form.budget, tags: form.tags, ..SearchSpec::new(form.source, objective) };
-    spec.shape.top = form.top.unwrap_or(spec.shape.top);
+    let spec = SearchSpec { budget: form.budget, tags: form.tags, ..SearchSpec::new(form.source, objective) };
     Ok(Json(session.create(NewSearch { spec, examples, exclude: Vec::new(), key: form.key }).await?))
 }
 

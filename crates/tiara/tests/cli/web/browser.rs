@@ -46,7 +46,7 @@ fn a_tenant_waits_for_flickrs_quota_and_the_admin_sees_it() {
     let pictures = Tiara::with_pictures(320);
     let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
     let quota = ("TIARA_SOURCES__FLICKR__QUOTA".to_owned(), "1/1h".to_owned());
-    let mut served = Served::new(0, site.env().into_iter().chain([quota]).collect());
+    let mut served = Served::new(1, site.env().into_iter().chain([quota]).collect());
     let token = served.sign_up(&["studio"]);
     python(&pictures, "flows.py", &["operate", &served.server().url(), &token, ADMIN_TOKEN]);
 }

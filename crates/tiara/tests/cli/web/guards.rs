@@ -91,7 +91,7 @@ fn tenants_see_only_their_own_and_the_admin_sees_no_search() {
 
 #[test]
 fn behind_a_proxy_the_listed_name_passes_and_the_cookie_is_secure() {
-    let mut served = Served::new(0, vec![("TIARA_WEB__HOSTS".into(), "tiara.example".into())]);
+    let mut served = Served::new(1, vec![("TIARA_WEB__HOSTS".into(), "tiara.example".into())]);
     let (token, visit) = (served.sign_up(&["us"]), Visit::stranger(&served.server().url()));
     let through = |name| visit.signing_in(&token).header("host", name).header("origin", format!("https://{name}"));
     assert_eq!(status(through("other.example")), 403);

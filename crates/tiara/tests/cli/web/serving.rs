@@ -86,7 +86,7 @@ fn rate_leads_to_a_page_and_keeps_half_the_images_until_something_is_wanted() {
     (0..25).for_each(|_| assert_eq!(status(answer(false)), 200));
     let _the_page_may_close_first = answer(true).send();
     let report = running.wait().succeeded().json();
-    assert_eq!((&report["images"], &report["results"][0]["liked"]), (&json!(100), &json!(true)));
+    assert_eq!((&report["images"], &report["ratings"]), (&json!(100), &json!(26)));
 }
 
 #[test]
