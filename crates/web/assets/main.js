@@ -22,7 +22,7 @@ async function route() {
   const controller = new AbortController();
   shown = { name, controller };
   document.title = "Tiara";
-  document.querySelector("dialog")?.close();
+  for (const leftover of document.querySelectorAll("dialog, .toast")) leftover.remove();
   fill(main, placeholderTiles());
   // `fail` is for what goes wrong once a screen is up.
   const context = {
@@ -40,6 +40,7 @@ async function route() {
     const screen = await screenFor(visitor, place, context);
     if (controller.signal.aborted) return;
     fill(main, screen);
+    scrollTo(0, 0);
     if (!isFirst) main.focus({ preventScroll: true });
   } catch (error) {
     context.fail(error);

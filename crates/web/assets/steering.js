@@ -90,9 +90,11 @@ export function createQuestions(host) {
       cards.ariaBusy = isThinking;
       element.hidden = !view.by_ratings || !(round.length || isThinking);
       const soFar = `${formatCount(view.ratings, "answer")} so far, and about 30 are enough.`;
+      // Until something is wanted, all scores are 0.
+      const advice = view.best ? "These would teach Tiara most." : "Nothing is ranked until you say yes, here or below.";
       fill(
         tally,
-        isThinking ? "Looking for the pictures to ask about next…" : `Your answers on these teach Tiara most. ${soFar}`,
+        isThinking ? "Looking for the pictures to ask about next…" : `${advice} ${soFar}`,
       );
     },
   };

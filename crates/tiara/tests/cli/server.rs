@@ -25,7 +25,8 @@ pub struct Served {
 
 impl Served {
     pub fn new(pictures: usize, mut variables: Vec<(String, String)>) -> Self {
-        let mut user = Tiara::with_pictures(pictures);
+        // A server refuses an empty collection.
+        let mut user = Tiara::with_pictures(pictures.max(1));
         variables.push(("TIARA_SOURCES__PICTURES__PATH".into(), user.path("pictures").display().to_string()));
         let fleet = Fleet::single(binary(), variables);
         user.set("TIARA_SERVER", fleet.coordinators[0].url()).set("TIARA_ADMIN_TOKEN", ADMIN_TOKEN);

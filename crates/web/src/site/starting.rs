@@ -16,7 +16,7 @@ use tiara_core::{
 };
 
 use super::problem::Reply;
-use super::{Shared, Visitor};
+use super::{Audience, Shared, Visitor};
 
 /// Room for all but the pictures of a request.
 const PLAIN_REQUEST: usize = 1 << 20;
@@ -59,8 +59,12 @@ struct Form {
     key: Option<String>,
 }
 
-pub async fn create(visitor: Visitor, request: Request) -> Reply<Json<Summary>> {
+pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Request) -> Reply<Json<Summary>> {
     let session = visitor.session()?;
+    let _turn = match &site.audience {
+        Audience::Tenants(access) => Some(access.turn_to_upload(session).await),
+        Audience::Owner { .. } => None,
+    };
     let (form, examples) = read(request, session.tenant().limits.upload_bytes).await?;
     let names: Vec<String> = session.sources().await?.into_iter().map(|source| source.name).collect();
     if !names.contains(&form.source) {
