@@ -27,7 +27,7 @@ pub struct ModelSettings {
 
 impl ModelSettings {
     /// The names that `--model` takes.
-    pub(crate) fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         BuiltIn::VARIANTS.iter().map(BuiltIn::to_string).chain(self.onnx.keys().cloned()).collect()
     }
 
