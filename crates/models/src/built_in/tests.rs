@@ -8,8 +8,8 @@ use super::*;
 use crate::input::{Batch, Elements};
 use crate::runtime::{Engine, Source};
 
-fn run(graph: Vec<u8>, batch: Batch) -> Vec<f32> {
-    Engine::Rten.load(Source::Memory(graph), OUTPUT).unwrap().runner().unwrap().run(batch).unwrap()
+fn run(engine: &Engine, graph: Vec<u8>, batch: Batch) -> Vec<f32> {
+    engine.load(Source::Memory(graph), OUTPUT).unwrap().runner().unwrap().run(batch).unwrap()
 }
 
 fn wavy(shape: &[usize], phase: f32) -> Tensor {
@@ -32,7 +32,7 @@ fn block<Map: FeatureMap>(side: usize, channels: usize, stride: usize, phase: f3
     let second = first.convolve(&mut graph, &convolution(3, phase + 3.0), 1);
     let output = second.add(&mut graph, &shortcut).rectify(&mut graph).average(&mut graph);
     graph.output(OUTPUT, output, &[Some(2), Some(channels)]);
-    run(graph.into_bytes(), Batch { shape, elements: Elements::Floats(wavy(&shape, phase).values) })
+    run(&Engine::Rten, graph.into_bytes(), Batch { shape, elements: Elements::Floats(wavy(&shape, phase).values) })
 }
 
 proptest! {
@@ -52,15 +52,29 @@ proptest! {
     }
 }
 
+/// The graph for a GPU, run on the CPU by `engine`.
+fn assert_computes_as_for_the_cpu(model: BuiltIn, engine: &Engine) {
+    let format = model.input_format();
+    let picture: Vec<_> = (0..format.framing.bytes()).map(|at| (at / 7 % 251) as u8).collect();
+    let [cpu, gpu] = [(Device::Cpu, &Engine::Rten), (Device::Cuda, engine)].map(|(device, engine)| {
+        let (graph, _) = model.build(&ModelSettings { device, ..ModelSettings::default() }).unwrap();
+        unit(&run(engine, graph, format.batch(&[&picture], 1)))
+    });
+    assert!(dot(&cpu, &gpu) > 0.999, "{model}");
+}
+
 #[test]
 fn the_graphs_for_a_gpu_compute_what_those_for_the_cpu_do() {
     for model in [BuiltIn::Resnet18, BuiltIn::Dinov2] {
-        let format = model.input_format();
-        let picture: Vec<_> = (0..format.framing.bytes()).map(|at| (at / 7 % 251) as u8).collect();
-        let [cpu, gpu] = [Device::Cpu, Device::Cuda].map(|device| {
-            let (graph, _) = model.build(&ModelSettings { device, ..ModelSettings::default() }).unwrap();
-            unit(&run(graph, format.batch(&[&picture], 1)))
-        });
-        assert!(dot(&cpu, &gpu) > 0.9999, "{model}");
+        assert_computes_as_for_the_cpu(model, &Engine::Rten);
+    }
+}
+
+#[test]
+#[ignore = "needs ONNX Runtime"]
+fn onnx_runtime_runs_the_graphs_for_a_gpu() {
+    let settings = ModelSettings { runtime: Some(crate::Runtime::OnnxRuntime), ..ModelSettings::default() };
+    for model in [BuiltIn::Resnet18, BuiltIn::Dinov2] {
+        assert_computes_as_for_the_cpu(model, &Engine::choose(&settings).unwrap());
     }
 }

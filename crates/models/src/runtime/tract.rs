@@ -31,13 +31,16 @@ impl Gpu {
     }
 
     pub(super) fn load(self, source: Source, output: &str) -> Result<Box<dyn Network>, ModelError> {
+        Ok(Box::new(Arc::new(self.plans(source, output).map_err(ModelError::failed)?)))
+    }
+
+    fn plans(self, source: Source, output: &str) -> TractResult<Plans> {
         let reader = tract_onnx::onnx().with_ignore_output_shapes(true).with_ignore_value_info(true);
         let model = match source {
             Source::Memory(bytes) => reader.model_for_read(&mut bytes.as_slice()),
             Source::File(path) => reader.model_for_path(path),
         };
-        let model = model.and_then(|model| model.with_outputs_by_name([output])).map_err(ModelError::failed)?;
-        Ok(Box::new(Arc::new(Plans { gpu: self, model, by_shape: Mutex::default() })))
+        Ok(Plans { gpu: self, model: model?.with_outputs_by_name([output])?, by_shape: Mutex::default() })
     }
 }
 
@@ -90,5 +93,21 @@ impl Stream {
 impl Runner for Stream {
     fn run(&mut self, batch: Batch) -> Result<Vec<f32>, ModelError> {
         self.evaluate(batch).map_err(ModelError::failed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::built_in::OUTPUT;
+    use crate::{BuiltIn, Device, ModelSettings};
+
+    #[test]
+    fn tract_can_plan_the_graphs_for_a_gpu() {
+        let stand_in = Gpu(runtime_for_name("cpu").unwrap().unwrap());
+        for model in [BuiltIn::Resnet18, BuiltIn::Dinov2] {
+            let (graph, _) = model.build(&ModelSettings { device: Device::Cuda, ..ModelSettings::default() }).unwrap();
+            stand_in.plans(Source::Memory(graph), OUTPUT).unwrap().state(DatumType::U8, [8, 224, 224, 3]).unwrap();
+        }
     }
 }
