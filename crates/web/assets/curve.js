@@ -38,8 +38,8 @@ export function learningCurve(curve, axis, spent) {
     svg("path.line", { d: line }),
     curve.map(dot),
     [0, 1, 10, 100, 1000, 10000]
-      .filter((tick) => x(tick) < PLOT.right - 84)
+      .filter((tick) => x(tick) < PLOT.right - 76)
       .map((tick) => label(tick, "middle", formatCount(tick))),
-    label(end, "end", `${formatCount(end)} ${axis}`),
+    label(end, "end", formatCount(end, axis.slice(0, -1))),
   );
 }

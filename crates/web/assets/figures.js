@@ -17,7 +17,7 @@ export function createFigures(host) {
   return {
     elements: [
       figure("Tags", "Larger tags promise better scores. Choose one to see its images.", cloud),
-      figure("Learning curve", "The best score so far, against the budgets on a log scale.", curves),
+      figure("Learning curve", "The best score so far. Budgets are on a log scale.", curves),
       figure("Checkpoints", "The best image as the search went on.", moments),
     ],
     update(view, selection) {

@@ -89,13 +89,10 @@ export function createQuestions(host) {
       const isThinking = isOver && view.state === "running";
       cards.ariaBusy = isThinking;
       element.hidden = !view.by_ratings || !(round.length || isThinking);
-      const soFar = `${formatCount(view.ratings, "answer")} so far, and about 30 are enough.`;
+      const soFar = `You have given ${formatCount(view.ratings, "answer")}, and about 30 are enough.`;
       // Until something is wanted, all scores are 0.
-      const advice = view.best ? "These would teach Tiara most." : "Nothing is ranked until you say yes, here or below.";
-      fill(
-        tally,
-        isThinking ? "Looking for the pictures to ask about next…" : `${advice} ${soFar}`,
-      );
+      const advice = view.best ? "These would teach Tiara most." : "Ranking begins with your first yes, here or below.";
+      fill(tally, isThinking ? "Looking for the pictures to ask about next…" : `${advice} ${soFar}`);
     },
   };
 }

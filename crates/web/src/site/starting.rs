@@ -10,9 +10,10 @@ use axum::http::StatusCode;
 use bytesize::ByteSize;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tiara_coordinator::Session;
 use tiara_core::{
     ApiError, ApiResult, Budget, Examples, Goal, ModelSpec, NewSearch, ObjectiveSpec, Picture, Quota, SearchSpec,
-    Searches, Summary,
+    Searches, SourceOffer, Summary,
 };
 
 use super::problem::Reply;
@@ -20,6 +21,17 @@ use super::{Audience, Shared, Visitor};
 
 /// Room for all but the pictures of a request.
 const PLAIN_REQUEST: usize = 1 << 20;
+
+/// Each with what a search calls it. That is a collection's path, so that the command line can resume or export it.
+async fn offers(audience: &Audience, session: &Session) -> ApiResult<Vec<(SourceOffer, String)>> {
+    let mut offers = Vec::new();
+    if let Audience::Owner { collections, .. } = audience {
+        let offer = |name: &String| SourceOffer { name: name.clone(), ..SourceOffer::default() };
+        offers.extend(collections.iter().map(|(name, path)| (offer(name), path.clone())));
+    }
+    offers.extend(session.sources().await?.into_iter().map(|offer| (offer.clone(), offer.name)));
+    Ok(offers)
+}
 
 /// All that the form offers.
 pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> Reply<Json<Value>> {
@@ -30,7 +42,7 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> Reply<Json
             .map(|window| json!({ "requests": window.requests, "seconds": window.period.as_secs_f64() }))
             .collect()
     };
-    let sources = visitor.session()?.sources().await?.into_iter().map(|source| {
+    let sources = offers(&site.audience, visitor.session()?).await?.into_iter().map(|(source, _)| {
         json!({
             "name": source.name,
             "problem": source.problem,
@@ -66,12 +78,13 @@ pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Reque
         Audience::Owner { .. } => None,
     };
     let (form, examples) = read(request, session.tenant().limits.upload_bytes).await?;
-    let names: Vec<String> = session.sources().await?.into_iter().map(|source| source.name).collect();
-    if !names.contains(&form.source) {
+    let offers = offers(&site.audience, session).await?;
+    let Some((_, source)) = offers.iter().find(|(offer, _)| offer.name == form.source) else {
+        let names: Vec<&str> = offers.iter().map(|(offer, _)| offer.name.as_str()).collect();
         return Err(ApiError::Invalid(format!("choose one of the sources on offer: {}", names.join(", "))).into());
-    }
+    };
     let objective = ObjectiveSpec { goal: form.goal, model: form.model.map(ModelSpec::Named), minimize: false };
-    let spec = SearchSpec { budget: form.budget, tags: form.tags, ..SearchSpec::new(form.source, objective) };
+    let spec = SearchSpec { budget: form.budget, tags: form.tags, ..SearchSpec::new(source, objective) };
     Ok(Json(session.create(NewSearch { spec, examples, exclude: Vec::new(), key: form.key }).await?))
 }
 

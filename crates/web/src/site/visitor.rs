@@ -1,5 +1,6 @@
 //! Who is asking. The cookie holds the token itself, so any replica knows it and revoking the token ends the visit.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
@@ -18,8 +19,9 @@ use super::problem::{Problem, Reply};
 const COOKIE: &str = "tiara";
 
 pub enum Audience {
-    /// This machine's user, who has the link that holds `key`.
-    Owner { session: Session, key: Secret },
+    /// This machine's user, who has the link that holds `key`. `collections` are paths, by the names that the form
+    /// offers them under.
+    Owner { session: Session, key: Secret, collections: BTreeMap<String, String> },
     /// A server's tenants, and its admin.
     Tenants(Arc<Access>),
 }
@@ -27,7 +29,7 @@ pub enum Audience {
 impl Audience {
     async fn identify(&self, token: &Secret, counts: bool) -> ApiResult<Caller> {
         let caller = match self {
-            Self::Owner { session, key } if key == token => Ok(Caller::Tenant(session.clone())),
+            Self::Owner { session, key, .. } if key == token => Ok(Caller::Tenant(session.clone())),
             Self::Owner { .. } => Err(self.stranger()),
             Self::Tenants(access) if counts => access.admit(token).await,
             Self::Tenants(access) => access.identify(token).await,

@@ -52,11 +52,14 @@ fn streams_end_when_the_token_is_revoked_and_when_the_server_drains() {
 }
 
 #[test]
-fn the_zip_holds_what_out_writes() {
+fn the_zip_holds_what_the_command_line_exports_of_the_same_search() {
     let tiara = laptop(Tiara::with_pictures(12));
-    let id = super::search_reddest(&tiara, &["--top", "3", "--out", "out"])["id"].as_str().unwrap().to_owned();
     let (_ui, link) = start_ui(&tiara);
-    let bytes = Visit::by_link(&link).get(&format!("api/searches/{id}/results.zip")).bytes().unwrap();
+    let owner = Visit::by_link(&link);
+    let search = owner.start(json!({ "goal": { "output": { "index": 0 } } }));
+    tiara.run(&["export", &tiara.newest_id(), "--top", "3", "--out", "out"]).succeeded();
+    assert_eq!(std::fs::read_dir(tiara.path("out")).unwrap().count(), 3 + 5);
+    let bytes = owner.get(&format!("{search}/results.zip?top=3")).bytes().unwrap();
     let mut zip = zip::ZipArchive::new(std::io::Cursor::new(bytes)).unwrap();
     assert_eq!(zip.len(), 3 + 5);
     for file in std::fs::read_dir(tiara.path("out")).unwrap().map(Result::unwrap) {
