@@ -1,6 +1,7 @@
 //! An export as a zip that is sent while it is made.
 
 use std::io::{self, BufWriter, Write};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
@@ -14,6 +15,8 @@ use crate::Export;
 
 const CHUNK: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 4;
+/// A stalled download holds a thread, and pictures in memory.
+const READER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// `turn` is kept until the work ends, which it does as soon as nobody reads the stream.
 pub fn zip(
@@ -24,10 +27,12 @@ pub fn zip(
     let (chunks, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
     tokio::task::spawn_blocking(move || {
         let pipe = BufWriter::with_capacity(CHUNK, Pipe(chunks.clone()));
-        if let Err(error) = write(&mut Export::new(&searches, &report), pipe) {
-            let _the_reader_may_have_left = chunks.blocking_send(Err(error));
-        }
+        let written = write(&mut Export::new(&searches, &report), pipe);
         drop(turn);
+        // An error breaks the connection off, so that half a zip does not pass for a whole one.
+        if let Err(error) = written {
+            tokio::spawn(async move { chunks.send(Err(error)).await });
+        }
     });
     stream::poll_fn(move |context| receiver.poll_recv(context))
 }
@@ -54,7 +59,9 @@ struct Pipe(mpsc::Sender<io::Result<Bytes>>);
 
 impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Handle::current()
+            .block_on(self.0.send_timeout(Ok(Bytes::copy_from_slice(bytes)), READER_PATIENCE))
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(bytes.len())
     }
 

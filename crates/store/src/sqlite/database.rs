@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{StoreError, StoreResult};
 
@@ -65,14 +66,19 @@ impl Database {
         behavior: TransactionBehavior,
         work: impl FnOnce(&Sql) -> StoreResult<T> + Send + 'static,
     ) -> StoreResult<T> {
-        let mut connection = self.0.clone().lock_owned().await;
-        let run = move || {
-            let sql = Sql(connection.transaction_with_behavior(behavior)?);
-            let value = work(&sql)?;
-            sql.0.commit()?;
-            Ok(value)
-        };
-        tokio::task::spawn_blocking(run).await.map_err(|error| StoreError::Unusable(error.to_string()))?
+        let connection = self.0.clone();
+        // The lock is fair. If the caller itself queued, and then stopped polling for a while, all behind it would hang.
+        let in_turn = AbortOnDropHandle::new(tokio::spawn(async move {
+            let mut connection = connection.lock_owned().await;
+            let run = move || {
+                let sql = Sql(connection.transaction_with_behavior(behavior)?);
+                let value = work(&sql)?;
+                sql.0.commit()?;
+                Ok(value)
+            };
+            tokio::task::spawn_blocking(run).await
+        }));
+        in_turn.await.flatten().map_err(|error| StoreError::Unusable(error.to_string()))?
     }
 }
 
@@ -126,5 +132,24 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Unavailable(error.to_string()),
             _ => Self::Unusable(format!("the store in TIARA_HOME failed: {error}")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_caller_that_is_not_being_polled_holds_nobody_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let (database, _) = Database::open(&folder.path().join("test.sqlite"), "CREATE TABLE t (n);", 1).unwrap();
+        let busy = database.0.lock().await;
+        let mut neglected = Box::pin(database.read(|_| Ok(())));
+        assert!((&mut neglected).now_or_never().is_none());
+        drop(busy);
+        let next = tokio::time::timeout(std::time::Duration::from_secs(60), database.read(|_| Ok(())));
+        assert_eq!(next.await, Ok(Ok(())));
     }
 }
