@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-pub use images::{Examined, Examiner, host_of, remote_url};
+pub use images::{Examined, Examiner, remote_url};
 pub use pages::Fetched;
 pub use patience::Patience;
 pub use permits::Gates;

@@ -18,6 +18,7 @@ mod runner;
 mod services;
 mod session;
 mod stop;
+mod stowed;
 mod tenants;
 mod trace;
 

@@ -47,7 +47,7 @@ pub async fn gather(gateway: &Gateway, model: &ModelInfo, progress: &Progress) -
         let rescore = move || {
             let rescored = seen.into_iter().zip(analyses).filter_map(|(found, analysis)| {
                 let score = start.objective.head.score(&analysis?.features)?;
-                Some(Known { item: found.item, score, look: found.look, eligible: true })
+                Some(Known { item: found.item.open().into(), score, look: found.look, eligible: true })
             });
             rescored.collect::<Vec<_>>()
         };
@@ -126,7 +126,7 @@ pub async fn save_profile(services: &Services, tenant: &str, progress: &Progress
     let Some(profile) = progress.profile() else { return Ok(()) };
     let (store, table, scope) = (services.store(), profile_table(tenant, &profile), progress.start.scope());
     let document = |(found, score): (&Found, _), eligible| {
-        let known = Known { item: found.item.clone(), score, look: found.look.clone(), eligible };
+        let known = Known { item: found.item.open().into(), score, look: found.look.clone(), eligible };
         (
             format!("{}/{}", progress.start.source.identity, found.item.id),
             encode(&Observation { scope: scope.clone(), known }),

@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use tiara_core::{
-    Action, Budget, Cause, Command, Head, Item, ItemId, ModelSpec, Score, State, Summary, TagEstimate, digest,
+    Action, Budget, Cause, Command, Head, Item, ItemId, ModelSpec, Page, Score, State, Summary, TagEstimate, digest,
 };
 use tiara_store::{StoreError, StoreResult};
 
 use crate::event::{Event, Look, Start, Status};
 use crate::stop::Stop;
+use crate::stowed::{Stowed, stow};
 
 /// A picture with a score.
 #[derive(Clone, Debug)]
 pub struct Found {
-    pub item: Arc<Item>,
+    pub item: Stowed,
     /// `None` once it is void.
     pub score: Option<Score>,
     pub look: Look,
@@ -41,11 +42,14 @@ pub struct Progress {
     pub messages_read: u32,
     /// Steps with no outcome yet.
     pub open: BTreeMap<u32, Action>,
-    pub items: HashMap<ItemId, Arc<Item>>,
+    pub items: HashMap<ItemId, Stowed>,
+    /// Whether their pictures are at more than one host, and where the first is.
+    pub has_several_hosts: bool,
+    first_host: Option<String>,
     pub found: Vec<Found>,
     positions: HashMap<ItemId, usize>,
     /// Items with the same bytes as a scored one.
-    pub copies: HashMap<ItemId, Vec<Arc<Item>>>,
+    pub copies: HashMap<ItemId, Vec<Stowed>>,
     pub calls: u32,
     pub cached_pages: u32,
     pub images: u32,
@@ -78,6 +82,8 @@ impl Progress {
             messages_read: 0,
             open: BTreeMap::new(),
             items: HashMap::new(),
+            has_several_hosts: false,
+            first_host: None,
             found: Vec::new(),
             positions: HashMap::new(),
             copies: HashMap::new(),
@@ -100,8 +106,9 @@ impl Progress {
             Event::Started(_) | Event::SetAside { .. } => {}
             Event::Taught(known) => {
                 self.taught = true;
-                for known in known {
-                    self.add(known.item.clone(), known.score, known.look.clone(), known.eligible);
+                let items: Vec<&Item> = known.iter().map(|known| &*known.item).collect();
+                for (known, item) in known.iter().zip(stow(&items)) {
+                    self.add(item, known.score, known.look.clone(), known.eligible);
                 }
             }
             Event::Decided(decision) => {
@@ -113,9 +120,7 @@ impl Progress {
                 self.open.remove(step);
                 self.calls += if *cached { 0 } else { *calls };
                 self.cached_pages += u32::from(*cached);
-                for item in &page.items {
-                    self.items.entry(item.id.clone()).or_insert_with(|| item.clone());
-                }
+                self.list(page);
                 for (cause, count) in &page.skipped {
                     *self.skipped.entry(*cause).or_default() += count;
                 }
@@ -158,6 +163,16 @@ impl Progress {
         self.offset += 1;
     }
 
+    fn list(&mut self, page: &Page) {
+        let new: Vec<&Item> =
+            page.items.iter().map(|item| &**item).filter(|item| !self.items.contains_key(&item.id)).collect();
+        for item in &new {
+            let host = item.url.split_once("://").and_then(|(_, rest)| rest.split('/').next()).unwrap_or_default();
+            self.has_several_hosts |= self.first_host.get_or_insert_with(|| host.to_owned()) != host;
+        }
+        self.items.extend(stow(&new).into_iter().map(|item| (item.id.clone(), item)));
+    }
+
     fn obey(&mut self, command: &Command) {
         self.messages_read += 1;
         match command {
@@ -171,7 +186,7 @@ impl Progress {
         }
     }
 
-    fn close(&mut self, step: u32) -> Option<Arc<Item>> {
+    fn close(&mut self, step: u32) -> Option<Stowed> {
         let item = self.item_of(step).cloned();
         self.open.remove(&step);
         item
@@ -181,7 +196,7 @@ impl Progress {
         *self.failures.entry(cause).or_default() += 1;
     }
 
-    fn add(&mut self, item: Arc<Item>, score: Score, look: Look, eligible: bool) {
+    fn add(&mut self, item: Stowed, score: Score, look: Look, eligible: bool) {
         if eligible {
             self.best = self.better(self.best, score.value);
         }
@@ -214,7 +229,7 @@ impl Progress {
     }
 
     /// The item that an open step is scoring.
-    pub fn item_of(&self, step: u32) -> Option<&Arc<Item>> {
+    pub fn item_of(&self, step: u32) -> Option<&Stowed> {
         match self.open.get(&step)? {
             Action::Score { item, .. } => self.items.get(item),
             Action::List { .. } => None,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tiara_core::{Checkpoint, Hit, Report, Score, Selection, Summary};
+use tiara_core::{Checkpoint, Hit, Item, Report, Score, Selection, Summary};
 
 use crate::progress::{Found, Progress};
 
@@ -14,7 +14,7 @@ impl Progress {
             let reward = |score: Score| self.start.objective.reward(score.value);
             reward(b.1).total_cmp(&reward(a.1)).then_with(|| a.0.item.id.cmp(&b.0.item.id))
         };
-        let mut ranked: Vec<_> = self.candidates().filter(|(found, _)| self.is_wanted(found, selection)).collect();
+        let mut ranked: Vec<_> = self.candidates().collect();
         ranked.sort_by(best_first);
         let mut themes = BTreeMap::<u16, Vec<_>>::new();
         for candidate in ranked.into_iter().rev() {
@@ -24,20 +24,22 @@ impl Progress {
         let top = selection.top.unwrap_or(shape.top) as usize;
         let mut results: Vec<(&Found, Score)> = Vec::new();
         let mut files = HashSet::new();
-        let mut by_creator = HashMap::<&str, u32>::new();
+        let mut by_creator = HashMap::<String, u32>::new();
         while results.len() < top && !themes.is_empty() {
             themes.retain(|_, theme| {
                 while results.len() < top {
                     let Some((found, score)) = theme.pop() else { return false };
-                    let creator = found.item.creator.as_deref();
+                    let item = found.item.open();
+                    let creator = item.creator.as_deref();
                     let taken = creator.and_then(|creator| by_creator.get(creator)).copied().unwrap_or(0);
                     let is_copy =
                         || results.iter().any(|(kept, _)| kept.look.fingerprint.matches(&found.look.fingerprint));
-                    if shape.per_creator.is_none_or(|most| taken < most)
+                    if self.is_wanted(&item, selection)
+                        && shape.per_creator.is_none_or(|most| taken < most)
                         && !is_copy()
                         && files.insert(&found.look.digest)
                     {
-                        by_creator.extend(creator.map(|creator| (creator, taken + 1)));
+                        by_creator.extend(creator.map(|creator| (creator.to_owned(), taken + 1)));
                         results.push((found, score));
                         break;
                     }
@@ -49,15 +51,15 @@ impl Progress {
         results
     }
 
-    fn is_wanted(&self, found: &Found, selection: &Selection) -> bool {
-        let tags = || found.item.tags.iter().map(|tag| tag.text().to_lowercase());
-        self.ratings.get(&found.item.id) != Some(&false)
+    fn is_wanted(&self, item: &Item, selection: &Selection) -> bool {
+        let tags = || item.tags.iter().map(|tag| tag.text().to_lowercase());
+        self.ratings.get(&item.id) != Some(&false)
             && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains(&tag)))
             && selection.tag.as_ref().is_none_or(|wanted| tags().any(|tag| tag == wanted.to_lowercase()))
     }
 
     pub fn hit(&self, found: &Found, score: Score) -> Hit {
-        let item = &found.item;
+        let item = found.item.open();
         Hit {
             id: item.id.clone(),
             score: score.value,
@@ -79,7 +81,7 @@ impl Progress {
             if self.better(best, score.value) != best {
                 curve.pop_if(|point| point.images == found.images);
                 let (calls, images, id) = (found.calls, found.images, found.item.id.clone());
-                curve.push(Checkpoint { calls, images, score: score.value, id, credit: found.item.credit() });
+                curve.push(Checkpoint { calls, images, score: score.value, id, credit: found.item.open().credit() });
             }
         }
         curve

@@ -181,7 +181,7 @@ impl Searches for Session {
         let (start, item) = {
             let progress = self.read(&self.record(id).await?).await?;
             let unknown = || ApiError::NotFound(format!("this search has not scored an item {item:?}"));
-            (progress.start.clone(), progress.find(item).ok_or_else(unknown)?.item.clone())
+            (progress.start.clone(), progress.find(item).ok_or_else(unknown)?.item.open())
         };
         let url = item.large_url.as_ref().filter(|_| size == ImageSize::Large).unwrap_or(&item.url);
         let gateway = self.gateway(&start.spec.source, start.spec.filter.clone()).await?;

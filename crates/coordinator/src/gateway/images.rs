@@ -48,10 +48,6 @@ pub fn remote_url(url: &str) -> Option<Url> {
 }
 
 /// With its port, if that is not the usual one.
-pub fn host_of(url: &Url) -> &str {
-    &url[url::Position::BeforeHost..url::Position::AfterPort]
-}
-
 impl Gateway {
     pub async fn examine(&self, url: &str, examiner: &Examiner, listener: Listener<'_>) -> Result<Examined, Miss> {
         let download = self.download(url, listener).await?;
@@ -136,7 +132,7 @@ impl Gateway {
     }
 
     fn host_gate(&self, url: &Url) -> Gate {
-        let host = host_of(url);
+        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
         let (name, title) = (format!("host:{host}"), format!("the image host {host}"));
         let advice = self.info.api.as_ref().and_then(|api| api.quota_advice.clone());
         Gate { name, title, kind: "images", limits: self.info.image_limits.clone(), advice }

@@ -125,9 +125,9 @@ impl Feedback {
             let id = found.item.id.clone();
             match cached {
                 Some(analysis) => drop(self.features.insert(id, analysis.features)),
-                None => {
-                    refetches.push(gateway.examine(&found.item.url, examiner, &|_| {}).map(|got| (id, got)).boxed())
-                }
+                None => refetches.push(
+                    async move { (id, gateway.examine(&found.item.open().url, examiner, &|_| {}).await) }.boxed(),
+                ),
             }
         }
         let mut refetched = stream::iter(refetches).buffer_unordered(REFETCHES_AT_ONCE);

@@ -8,10 +8,11 @@ use super::feedback::Feedback;
 use super::journal::Journal;
 use super::steps::Outcome;
 use crate::event::Event;
-use crate::gateway::{Examined, Fetched, Miss, host_of, remote_url};
+use crate::gateway::{Examined, Fetched, Miss, remote_url};
 use crate::metrics::{METRICS, label};
 use crate::progress::Progress;
 use crate::stop::Halt;
+use crate::stowed::Stowed;
 
 /// Failures in a row after which the source is taken to be down, and the rest of the budget is kept for a resume.
 const FAILED_PAGES: u32 = 5;
@@ -53,7 +54,8 @@ impl Outcomes {
             Outcome::Examined(step, Ok(examined)) => self.examined(step, examined, journal, feedback),
             Outcome::Examined(step, Err(Miss::Failed(failure))) => {
                 use Cause::{Network, NotAnImage, Refused, ServerError, Timeout};
-                let is_remote = journal.progress.item_of(step).is_some_and(|item| remote_url(&item.url).is_some());
+                let is_remote =
+                    journal.progress.item_of(step).is_some_and(|item| remote_url(&item.open().url).is_some());
                 fail(journal, step, failure.cause);
                 if is_remote && matches!(failure.cause, Network | NotAnImage | Refused | ServerError | Timeout) {
                     return give_up_after(&mut self.failed_downloads, FAILED_DOWNLOADS, "downloads", &failure);
@@ -83,7 +85,7 @@ impl Outcomes {
 
     fn examined(&mut self, step: u32, examined: Examined, journal: &mut Journal, feedback: &mut Feedback) {
         let (progress, look) = (&journal.progress, examined.look);
-        let Some(item) = progress.item_of(step).cloned() else { return };
+        let Some(item) = progress.item_of(step).map(Stowed::open) else { return };
         self.failed_downloads = 0;
         journal.usage.cache_hits += u64::from(examined.from_cache);
         if let Some(cause) = progress.start.rejects(&item, &look) {
@@ -113,9 +115,7 @@ impl Outcomes {
 
 /// Going on without an image helps only if some are at another host. Otherwise the next ones would be chosen blind.
 fn has_other_work(progress: &Progress, step: u32) -> bool {
-    let host = |item: &Item| remote_url(&item.url).map(|url| host_of(&url).to_owned());
-    let Some(held_up) = progress.item_of(step).map(|item| host(item)) else { return true };
-    progress.items.values().any(|item| host(item) != held_up)
+    progress.item_of(step).is_none() || progress.has_several_hosts
 }
 
 fn copied(journal: &mut Journal, step: u32, original: ItemId) {
@@ -123,11 +123,12 @@ fn copied(journal: &mut Journal, step: u32, original: ItemId) {
     journal.record(Event::Copied { step, original: original.clone() });
     let progress = &journal.progress;
     let Some(first) = progress.find(&original).filter(|found| found.score.is_some()) else { return };
-    let weigh = |copy: &Item| {
-        let shared = copy.tags.iter().filter(|tag| first.item.tags.contains(tag)).count();
-        if 2 * shared > copy.tags.len().min(first.item.tags.len()) { 1 } else { 2 }
+    let tags = first.item.open().tags;
+    let weigh = |copy: Item| {
+        let shared = copy.tags.iter().filter(|tag| tags.contains(tag)).count();
+        if 2 * shared > copy.tags.len().min(tags.len()) { 1 } else { 2 }
     };
-    if progress.copies[&original].iter().map(|copy| weigh(copy)).sum::<usize>() >= PLACEHOLDER_EVIDENCE {
+    if progress.copies[&original].iter().map(Stowed::open).map(weigh).sum::<usize>() >= PLACEHOLDER_EVIDENCE {
         count(Cause::Placeholder);
         journal.record(Event::Withdrawn(original));
     }

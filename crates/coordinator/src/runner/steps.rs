@@ -68,7 +68,7 @@ impl Steps {
                     self.tasks.spawn(listing.instrument(span))
                 }
                 Action::Score { item, .. } => {
-                    let url = progress.item_of(step).map(|item| item.url.clone()).unwrap_or_default();
+                    let url = progress.item_of(step).map(|item| item.open().url).unwrap_or_default();
                     let scoring = async move {
                         Outcome::Examined(step, equipment.gateway.examine(&url, &equipment.examiner, &listener).await)
                     };

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use tiara_core::{EmbedError, Embedder, Vector, digest};
 use tokio::runtime::Handle;
@@ -16,6 +16,8 @@ const MOST_IN_MEMORY: usize = 200_000;
 pub struct CachedEmbedder {
     model: Arc<dyn Embedder>,
     memory: RwLock<FxHashMap<Box<str>, Vector>>,
+    /// Held while loading or computing, because searches that start together want the same tags.
+    turn: Mutex<()>,
     cache: Arc<dyn Cache>,
     runtime: Handle,
 }
@@ -23,7 +25,12 @@ pub struct CachedEmbedder {
 impl CachedEmbedder {
     /// Call this inside the async runtime, and `embed` outside it.
     pub fn new(model: Arc<dyn Embedder>, cache: Arc<dyn Cache>) -> Self {
-        Self { model, memory: RwLock::default(), cache, runtime: Handle::current() }
+        Self { model, memory: RwLock::default(), turn: Mutex::default(), cache, runtime: Handle::current() }
+    }
+
+    fn remembered(&self, texts: &[&str]) -> Vec<Option<Vector>> {
+        let memory = self.memory.read();
+        texts.iter().map(|text| memory.get(*text).cloned()).collect()
     }
 
     fn load_or_compute(&self, texts: &[&str]) -> Result<Vec<Vector>, EmbedError> {
@@ -58,10 +65,11 @@ impl Embedder for CachedEmbedder {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vector>, EmbedError> {
-        let memory = self.memory.read();
-        let found = texts.iter().map(|text| memory.get(*text).cloned()).collect();
-        drop(memory);
-        fill_gaps(found, |gaps| {
+        if let Some(vectors) = self.remembered(texts).into_iter().collect() {
+            return Ok(vectors);
+        }
+        let _turn = self.turn.lock();
+        fill_gaps(self.remembered(texts), |gaps| {
             let texts: Vec<&str> = gaps.iter().map(|&index| texts[index]).collect();
             let vectors = self.load_or_compute(&texts)?;
             let mut memory = self.memory.write();
