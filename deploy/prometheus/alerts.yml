@@ -41,4 +41,4 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "A coordinator has no ready worker for {{ $labels.pool }}"
-          description: Its searches wait, and spend nothing.
+          description: Its searches wait until one is back.

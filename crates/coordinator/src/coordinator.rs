@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tiara_core::{ApiResult, Filter, LOCAL_TENANT, QuotaUse, Scorer, Tenant, TenantLimits, WindowUse};
-use tiara_store::{Lease, StoreResult};
+use tiara_store::{Lease, Release, StoreError, StoreResult};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -23,6 +23,7 @@ use crate::tenants::Tenants;
 pub const LEASE_TTL: Duration = Duration::from_secs(6);
 const HEARTBEAT: Duration = Duration::from_millis(250);
 const HOUSEKEEPING: Duration = Duration::from_secs(5);
+const LEASE_AUDIT: Duration = Duration::from_secs(3);
 const EXPIRED_AT_ONCE: u32 = 500;
 /// How long shutting down waits for searches to journal what they have.
 const DRAIN: Duration = Duration::from_secs(10);
@@ -58,7 +59,7 @@ impl Coordinator {
             stopped: CancellationToken::new(),
             beat_now: Notify::new(),
         });
-        coordinator.beat().await?;
+        coordinator.beat(false).await?;
         tokio::spawn(coordinator.stopped.clone().run_until_cancelled_owned(coordinator.clone().keep_beating()));
         if role == Role::Replica {
             tokio::spawn(coordinator.draining.clone().run_until_cancelled_owned(coordinator.clone().keep_house()));
@@ -124,9 +125,14 @@ impl Coordinator {
         let shutdown = self.draining.child_token();
         let signals = Arc::new(Signals { wake: Notify::new(), shutdown, appended: watch::Sender::default() });
         let Lease { search, fence } = lease.clone();
-        if let Some((_, superseded)) = self.running.lock().insert(search.clone(), (fence, signals.clone())) {
+        let mut running = self.running.lock();
+        // An adoption and an attachment can get here in either order, and the void lease must not displace the live one.
+        if running.get(&search).is_none_or(|(latest, _)| *latest <= fence)
+            && let Some((_, superseded)) = running.insert(search.clone(), (fence, signals.clone()))
+        {
             superseded.wake.notify_one();
         }
+        drop(running);
         let hands_over = self.role == Role::Replica;
         let assignment = Assignment { services: self.services.clone(), lease, signals, hands_over, attachment };
         let coordinator = self.clone();
@@ -155,10 +161,15 @@ impl Coordinator {
         Ok(())
     }
 
-    async fn beat(self: &Arc<Self>) -> StoreResult<()> {
+    /// `after_failure` says that the last beat's answer was lost, and with it word of which searches to wake.
+    async fn beat(self: &Arc<Self>, after_failure: bool) -> StoreResult<()> {
         let adopts = self.role == Role::Replica && !self.draining.is_cancelled();
         let heartbeat = self.services.store().heartbeat(&self.name, LEASE_TTL, adopts).await?;
-        let woken = if heartbeat.lapsed { self.running.lock().keys().cloned().collect() } else { heartbeat.woken };
+        let woken = if heartbeat.lapsed || after_failure {
+            self.running.lock().keys().cloned().collect()
+        } else {
+            heartbeat.woken
+        };
         woken.iter().filter_map(|id| self.signals(id)).for_each(|signals| signals.wake.notify_one());
         for lease in heartbeat.adopted {
             self.run(lease, None);
@@ -166,11 +177,31 @@ impl Coordinator {
         Ok(())
     }
 
+    /// Hands over searches that are ours and do not run here, which our heartbeat would otherwise hold for ever. That
+    /// follows an adoption whose answer was lost, or a store that lost the end of a journal.
+    async fn shed_idle_leases(&self) -> StoreResult<()> {
+        let store = self.services.store();
+        let mut idle = store.leases(&self.name).await?;
+        idle.retain(|lease| self.running.lock().get(&lease.search).is_none_or(|(fence, _)| *fence != lease.fence));
+        for lease in idle {
+            match store.release(&lease, Release::HandOver).await {
+                Ok(_) => tracing::info!(id = lease.search, "a search that nothing was running is handed over"),
+                Err(StoreError::Fenced) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
     async fn keep_beating(self: Arc<Self>) {
-        let mut was_away = false;
+        let (mut was_away, mut audited) = (false, Instant::now());
         loop {
             let _either_way = timeout(HEARTBEAT, self.beat_now.notified()).await;
-            match self.beat().await {
+            let mut beat = self.beat(was_away).await;
+            if beat.is_ok() && self.role == Role::Replica && audited.elapsed() > LEASE_AUDIT {
+                (beat, audited) = (self.shed_idle_leases().await, Instant::now());
+            }
+            match beat {
                 Err(error) if !was_away => {
                     was_away = true;
                     tracing::warn!(%error, "searches wait for the store");

@@ -41,6 +41,9 @@ pub trait Journals: Send + Sync {
     /// Keeps the owner's leases for `ttl`. With `adopt`, it also takes ownerless fleet searches up to an even share.
     async fn heartbeat(&self, owner: &str, ttl: Duration, adopt: bool) -> StoreResult<Heartbeat>;
 
+    /// The leases that the store has down for this owner, on fleet searches.
+    async fn leases(&self, owner: &str) -> StoreResult<Vec<Lease>>;
+
     /// Up to `count` fleet searches that have rested for longer than `age`.
     async fn expired(&self, age: Duration, count: u32) -> StoreResult<Vec<String>>;
 

@@ -210,6 +210,12 @@ function operations.heartbeat()
   return { p.adopt and adopt_share(p.owner) or {}, woken, lapsed }
 end
 
+function operations.leases()
+  local leases = {}
+  for index, id in ipairs(call('SMEMBERS', 'tiara:owned:' .. p.owner)) do leases[index] = { id, load(id).fence } end
+  return leases
+end
+
 function operations.expired()
   return call('ZRANGEBYSCORE', 'tiara:rested', '-inf', now - p.age, 'LIMIT', 0, p.count)
 end

@@ -23,6 +23,10 @@ fn admission((verdict, messages): (String, u32)) -> Admission {
     }
 }
 
+fn leases(reply: Vec<(String, u64)>) -> Vec<Lease> {
+    reply.into_iter().map(|(search, fence)| Lease { search, fence }).collect()
+}
+
 fn status_then_entries<'a>(status: &'a [u8], entries: &'a [Vec<u8>]) -> Vec<&'a [u8]> {
     std::iter::once(status).chain(entries.iter().map(Vec::as_slice)).collect()
 }
@@ -88,10 +92,12 @@ impl Journals for RedisStore {
 
     async fn heartbeat(&self, owner: &str, ttl: Duration, adopt: bool) -> StoreResult<Heartbeat> {
         let parameters = json!({ "owner": owner, "ttl": millis(ttl), "adopt": adopt });
-        let (adopted, woken, lapsed): (Vec<(String, u64)>, _, _) =
-            self.run("heartbeat", parameters, &[], Primary).await?;
-        let adopted = adopted.into_iter().map(|(search, fence)| Lease { search, fence }).collect();
-        Ok(Heartbeat { adopted, woken, lapsed })
+        let (adopted, woken, lapsed) = self.run("heartbeat", parameters, &[], Primary).await?;
+        Ok(Heartbeat { adopted: leases(adopted), woken, lapsed })
+    }
+
+    async fn leases(&self, owner: &str) -> StoreResult<Vec<Lease>> {
+        self.run("leases", json!({ "owner": owner }), &[], Primary).await.map(leases)
     }
 
     async fn expired(&self, age: Duration, count: u32) -> StoreResult<Vec<String>> {

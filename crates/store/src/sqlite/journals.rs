@@ -209,6 +209,13 @@ impl Journals for SqliteStore {
         self.database.write(beat).await
     }
 
+    async fn leases(&self, owner: &str) -> StoreResult<Vec<Lease>> {
+        let owner = owner.to_owned();
+        let query = "SELECT id, fence FROM searches WHERE rested IS NULL AND fleet AND owner = ?";
+        let rows: Vec<(String, i64)> = self.database.read(move |sql| sql.all(query, [owner])).await?;
+        Ok(rows.into_iter().map(|(search, fence)| Lease { search, fence: fence as u64 }).collect())
+    }
+
     async fn expired(&self, age: Duration, count: u32) -> StoreResult<Vec<String>> {
         let query = "SELECT id FROM searches WHERE rested <= ? AND fleet LIMIT ?";
         self.database.read(move |sql| sql.column(query, (now() - millis(age), count))).await

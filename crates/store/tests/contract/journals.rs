@@ -45,6 +45,7 @@ async fn a_new_owner_fences_the_old_one_and_tells_it(place: &Place) {
     assert_eq!(store.claim("s", "b", false).await.unwrap(), None);
     let new = store.claim("s", "b", true).await.unwrap().unwrap();
     assert_eq!(store.heartbeat("a", LONG, false).await.unwrap().woken, ["s"]);
+    assert_eq!((store.leases("a").await.unwrap(), store.leases("b").await.unwrap()), (vec![], vec![new.clone()]));
     assert_eq!(store.append(&old, entries(1, &[b"stale"])).await, Err(StoreError::Fenced));
     assert_eq!(store.inbox(&old, 0).await, Err(StoreError::Fenced));
     assert_eq!(store.release(&old, Release::HandOver).await, Err(StoreError::Fenced));

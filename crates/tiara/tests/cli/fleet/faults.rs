@@ -160,6 +160,17 @@ async fn redis_restarts_and_freezes_and_no_request_is_made_while_it_is_away() {
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
+async fn the_end_of_each_journal_is_lost() {
+    let store = Redis::start("");
+    let trial = Trial::begin(&[("TIARA_STORE__URL", &store.url())]).await;
+    for id in &trial.ids {
+        store.ask(&["LTRIM", &format!("tiara:journal:{id}"), "0", "-6"]);
+    }
+    trial.every_search_goes_on("the loss").await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
 async fn sentinel_fails_over() {
     let mut primary = Redis::start("");
     let (_replica, sentinel) = (primary.replica(), primary.sentinel());
