@@ -79,8 +79,9 @@ impl crate::Coordinator {
     pub async fn set_credential(&self, tenant: Option<&str>, source: &str, new: Option<Credential>) -> ApiResult<()> {
         let services = &self.services;
         let site = services.named_source(source)?;
-        if site.settings.path.is_some() {
-            return Err(ApiError::Invalid(format!("{} is a collection, which takes no key", site.name)));
+        // The key would be ignored, and its quota would replace the one that all tenants share.
+        if !tiara_oracle::takes_key(&site) {
+            return Err(ApiError::Invalid(format!("{} takes no key: the server's settings give its quota", site.name)));
         }
         if let Some(tenant) = tenant {
             services.tenants.get(tenant).await?;

@@ -9,7 +9,9 @@ mod openverse;
 mod photo_tags;
 mod safebooru;
 
-use crate::site::Site;
+use tiara_core::Source;
+
+use crate::site::{SignIn, Site};
 
 const SITES: &[(&str, &dyn Site)] = &[
     ("openverse", &openverse::Openverse),
@@ -23,6 +25,12 @@ const SITES: &[(&str, &dyn Site)] = &[
 /// The built-in sites.
 pub fn site_names() -> Vec<&'static str> {
     SITES.iter().map(|(name, _)| *name).collect()
+}
+
+/// Whether a key makes the caller someone else to this source, with a quota of their own.
+pub fn takes_key(source: &Source) -> bool {
+    let site = find(source.settings.site.as_ref().unwrap_or(&source.name)).filter(|_| source.settings.path.is_none());
+    site.is_some_and(|site| !matches!(site.profile(&source.settings).sign_in, SignIn::Never))
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static dyn Site> {

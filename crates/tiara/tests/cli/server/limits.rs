@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use tiara_core::{ApiError, Command, NewSearch, Picture, Searches, Selection};
-use tiara_proto::v1::{GetAccountRequest, Terms};
+use tiara_proto::v1::{Credential, GetAccountRequest, SetOwnCredentialRequest, Terms};
 use tiara_testkit::{Protocol, StandIn};
 
 use super::{Served, reddest, run};
@@ -49,6 +49,17 @@ async fn too_many_requests_or_searches_exhaust_only_that_tenant() {
     let refusals: Vec<_> = futures::future::join_all(burst).await.into_iter().flatten().collect();
     assert!(refusals.len() > 30 && refusals.iter().all(|status| status.code() == tonic::Code::ResourceExhausted));
     assert!(us.search_service().get_account(GetAccountRequest {}).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_tenant_cannot_bring_its_own_quota_to_a_source_that_takes_no_key() {
+    let served = Served::new(8, vec![]);
+    let us = served.tenant("us", Terms::default()).await;
+    for source in ["safebooru", "pictures"] {
+        let credential = Some(Credential { key: "anything".into(), quota: Some("unlimited".into()) });
+        let request = SetOwnCredentialRequest { source: source.into(), credential };
+        assert_invalid(us.unpack(us.search_service().set_own_credential(request).await), "takes no key");
+    }
 }
 
 #[tokio::test]
