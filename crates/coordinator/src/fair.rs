@@ -19,12 +19,40 @@ struct Line {
     arrivals: u64,
     /// When each tenant's latest turn ends.
     ends: HashMap<String, u64>,
-    waiting: BTreeMap<(u64, u64), (i64, oneshot::Sender<Share>)>,
+    waiting: BTreeMap<(u64, u64), Waiter>,
+    /// What each tenant holds, if none may take it all.
+    held: Option<HashMap<Arc<str>, i64>>,
+}
+
+struct Waiter {
+    tenant: Arc<str>,
+    amount: i64,
+    sender: oneshot::Sender<Share>,
+}
+
+impl Line {
+    fn take(&mut self, tenant: &Arc<str>, amount: i64) {
+        self.free -= amount;
+        if let Some(held) = &mut self.held {
+            *held.entry(tenant.clone()).or_default() += amount;
+        }
+    }
+
+    fn next_served(&mut self) -> Option<Waiter> {
+        if self.free <= 0 {
+            return None;
+        }
+        let held = |tenant| self.held.as_ref().and_then(|held| held.get(tenant)).copied().unwrap_or(0);
+        let (&place, _) = self.waiting.iter().find(|(_, waiter)| held(&waiter.tenant) < self.free)?;
+        self.clock = self.clock.max(place.0);
+        self.waiting.remove(&place)
+    }
 }
 
 /// Capacity in use, given back on drop.
 pub struct Share {
     semaphore: FairSemaphore,
+    tenant: Arc<str>,
     amount: i64,
 }
 
@@ -33,17 +61,23 @@ impl FairSemaphore {
         Self(Arc::new(Mutex::new(Line { free: capacity as i64, ..Line::default() })))
     }
 
+    /// For what a tenant can keep for long, as its own slow scorer keeps pictures: it gets more only while it holds less
+    /// than is free, so some is always left for the others.
+    pub fn sparing(capacity: usize) -> Self {
+        Self(Arc::new(Mutex::new(Line { free: capacity as i64, held: Some(HashMap::new()), ..Line::default() })))
+    }
+
     pub async fn acquire(&self, tenant: &str, weight: u32, amount: usize) -> Share {
-        let (sender, receiver) = oneshot::channel();
+        let ((sender, receiver), name) = (oneshot::channel(), Arc::from(tenant));
         {
             let mut line = self.0.lock();
             let start = line.ends.get(tenant).map_or(line.clock, |end| line.clock.max(*end));
             line.ends.insert(tenant.to_owned(), start + TURN / u64::from(weight.max(1)));
             line.arrivals += 1;
             let place = (start, line.arrivals);
-            line.waiting.insert(place, (amount as i64, sender));
+            line.waiting.insert(place, Waiter { tenant: Arc::clone(&name), amount: amount as i64, sender });
         }
-        self.give_back(0);
+        self.give_back(&name, 0);
         receiver.await.expect("a waiter leaves the line only with its share")
     }
 
@@ -55,24 +89,21 @@ impl FairSemaphore {
         self.0.lock().free.max(0) as usize
     }
 
-    fn give_back(&self, amount: i64) {
+    fn give_back(&self, tenant: &Arc<str>, amount: i64) {
         let mut served = Vec::new();
         {
             let mut line = self.0.lock();
-            line.free += amount;
-            while line.free > 0
-                && let Some(((start, _), (amount, sender))) = line.waiting.pop_first()
-            {
-                line.clock = start;
-                if !sender.is_closed() {
-                    line.free -= amount;
-                    served.push((amount, sender));
+            line.take(tenant, -amount);
+            while let Some(waiter) = line.next_served() {
+                if !waiter.sender.is_closed() {
+                    line.take(&waiter.tenant, waiter.amount);
+                    served.push(waiter);
                 }
             }
         }
         // Outside the lock, because a share that nobody takes is dropped at once.
-        for (amount, sender) in served {
-            drop(sender.send(Share { semaphore: self.clone(), amount }));
+        for Waiter { tenant, amount, sender } in served {
+            drop(sender.send(Share { semaphore: self.clone(), tenant, amount }));
         }
     }
 }
@@ -81,23 +112,33 @@ impl Share {
     /// Replaces a guess with the true amount, without waiting: others wait until any excess is given back.
     pub fn settle(&mut self, amount: usize) {
         let guess = std::mem::replace(&mut self.amount, amount as i64);
-        self.semaphore.give_back(guess - self.amount);
+        self.semaphore.give_back(&self.tenant, guess - self.amount);
     }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        self.semaphore.give_back(self.amount);
+        self.semaphore.give_back(&self.tenant, self.amount);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use futures::StreamExt;
     use futures::stream::FuturesUnordered;
+    use futures::{FutureExt, StreamExt};
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn tenants_that_give_nothing_back_leave_room_for_others() {
+        let semaphore = FairSemaphore::sparing(16);
+        let hoard = |tenant| (0..16).filter_map(|_| semaphore.acquire(tenant, 1, 1).now_or_never()).collect::<Vec<_>>();
+        let hoards = ["first", "second", "third"].map(hoard);
+        assert_eq!(hoards.each_ref().map(Vec::len), [8, 4, 2]);
+        drop(hoards);
+        assert_eq!((semaphore.free(), semaphore.waiting()), (16, 0));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 32, ..Default::default() })]

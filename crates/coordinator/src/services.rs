@@ -71,7 +71,7 @@ impl Services {
         Self {
             tenants: Tenants::new(parts.store.clone(), parts.sealing_key.clone()),
             gates: Gates::default(),
-            memory: FairSemaphore::new(parts.settings.image_memory.max(1) << 20),
+            memory: FairSemaphore::sparing(parts.settings.image_memory.max(1) << 20),
             scoring: FairSemaphore::new(parts.settings.scoring_slots.max(1)),
             readers: Readers::default(),
             batchers: Mutex::default(),
