@@ -31,15 +31,19 @@ impl Patience {
         let too_long = async { drop(waits.wait_for(is_too_long).await) };
         tokio::select! {
             done = work => Ok(done?),
-            _ = tokio::time::timeout(DEADLINE, too_long) => Err(ApiError::Unavailable(self.excuse())),
+            _ = tokio::time::timeout(DEADLINE, too_long) => Err(self.excuse()),
         }
     }
 
-    fn excuse(&self) -> String {
-        let Some(wait) = self.wait.borrow().clone() else { return "the source did not answer in time".to_owned() };
-        let when =
-            time_left(&wait).map_or("later".to_owned(), |left| format!("in {}", humantime::format_duration(left)));
-        format!("try again {when}: {}", wait.reason)
+    /// A spent quota is not `Unavailable`, which a client would try again for minutes.
+    fn excuse(&self) -> ApiError {
+        let Some(wait) = self.wait.borrow().clone() else {
+            return ApiError::Unavailable("the source did not answer in time".to_owned());
+        };
+        match time_left(&wait).map(humantime::format_duration) {
+            Some(left) => ApiError::Exhausted(format!("try again in {left}: {}", wait.reason)),
+            None => ApiError::Unavailable(format!("try again later: {}", wait.reason)),
+        }
     }
 }
 
