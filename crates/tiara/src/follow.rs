@@ -100,10 +100,12 @@ pub async fn follow(
     }
 
     let report = backend.searches().get(id, Selection { top: ending.top, tag: None }).await?;
-    output::report(&report, ending.json)?;
+    // A reader that closes the pipe early, as `head` does, must not cost the export.
+    let printed = output::report(&report, ending.json);
     if let Some(folder) = ending.folder {
         export(backend, &report, &folder).await?;
     }
+    printed?;
     let state = report.summary.state;
     if state == State::Failed {
         output::note(format_args!("error: {}", report.summary.message.as_deref().unwrap_or_default()));
