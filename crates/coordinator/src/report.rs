@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tiara_core::{Checkpoint, Hit, Item, Report, Score, Selection, Summary};
+use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary};
 
 use crate::progress::{Found, Progress};
 
@@ -23,7 +23,7 @@ impl Progress {
 
         let top = selection.top.unwrap_or(shape.top) as usize;
         let mut results: Vec<(&Found, Score)> = Vec::new();
-        let mut files = HashSet::new();
+        let (mut files, mut looks) = (HashSet::new(), FingerprintSet::default());
         let mut by_creator = HashMap::<String, u32>::new();
         while results.len() < top && !themes.is_empty() {
             themes.retain(|_, theme| {
@@ -32,14 +32,13 @@ impl Progress {
                     let item = found.item.open();
                     let creator = item.creator.as_deref();
                     let taken = creator.and_then(|creator| by_creator.get(creator)).copied().unwrap_or(0);
-                    let is_copy =
-                        || results.iter().any(|(kept, _)| kept.look.fingerprint.matches(&found.look.fingerprint));
                     if self.is_wanted(&item, selection)
                         && shape.per_creator.is_none_or(|most| taken < most)
-                        && !is_copy()
+                        && !looks.has_copy_of(&found.look.fingerprint)
                         && files.insert(&found.look.digest)
                     {
                         by_creator.extend(creator.map(|creator| (creator.to_owned(), taken + 1)));
+                        looks.insert(&found.look.fingerprint);
                         results.push((found, score));
                         break;
                     }

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
@@ -71,6 +73,38 @@ impl Fingerprint {
     }
 }
 
+/// Finds copies among many pictures without comparing each with all the others.
+///
+/// Pictures are filed by the brightness of a few cells. A copy's lie within `CELL_TOLERANCE`, so few drawers can hold one.
+#[derive(Default)]
+pub struct FingerprintSet<'a>(HashMap<u32, Vec<&'a Fingerprint>>);
+
+/// Far enough apart to differ, and clear of a drawing's empty margin.
+const FILING_CELLS: [usize; 4] = [3 * SIDE + 4, 4 * SIDE + 8, 7 * SIDE + 3, 8 * SIDE + 7];
+
+impl<'a> FingerprintSet<'a> {
+    pub fn insert(&mut self, fingerprint: &'a Fingerprint) {
+        for drawer in drawers(fingerprint, 0) {
+            self.0.entry(drawer).or_default().push(fingerprint);
+        }
+    }
+
+    pub fn has_copy_of(&self, fingerprint: &Fingerprint) -> bool {
+        let drawers = drawers(fingerprint, CELL_TOLERANCE);
+        drawers.iter().filter_map(|drawer| self.0.get(drawer)).flatten().any(|kept| kept.matches(fingerprint))
+    }
+}
+
+/// Where pictures are filed whose cells are within `reach` of this one's.
+fn drawers(fingerprint: &Fingerprint, reach: u8) -> Vec<u32> {
+    let Some((_, brightness, _)) = fingerprint.parts() else { return Vec::new() };
+    let band = |level: u8| u32::from(level / (2 * CELL_TOLERANCE));
+    FILING_CELLS.iter().fold(vec![0], |drawers, &cell| {
+        let bands = band(brightness[cell].saturating_sub(reach))..=band(brightness[cell].saturating_add(reach));
+        drawers.iter().flat_map(|drawer| bands.clone().map(move |band| drawer << 8 | band)).collect()
+    })
+}
+
 fn differences(a: &[u8], b: &[u8]) -> impl ExactSizeIterator<Item = u8> {
     a.iter().zip(b).map(|(a, b)| a.abs_diff(*b))
 }
@@ -100,5 +134,26 @@ impl TryFrom<String> for Fingerprint {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         STANDARD.decode(text).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_finds_exactly_the_copies_that_comparing_finds() {
+        let with_level = |level: u8| {
+            let mut values: Vec<u8> = (0..LENGTH).map(|at| (at * 37) as u8).collect();
+            FILING_CELLS.iter().for_each(|cell| values[1 + cell] = level);
+            Fingerprint(values)
+        };
+        let all: Vec<_> = (0..=255).map(with_level).collect();
+        assert!(all[0].matches(&all[8]) && !all[0].matches(&all[9]));
+        for kept in &all {
+            let mut set = FingerprintSet::default();
+            set.insert(kept);
+            assert!(all.iter().all(|other| set.has_copy_of(other) == kept.matches(other)));
+        }
     }
 }
