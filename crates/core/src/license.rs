@@ -39,6 +39,11 @@ impl License {
         let words = words.strip_prefix(&["cc"]).unwrap_or(&words);
         let (name, version) = words.split_at(words.iter().position(|word| word.contains('.')).unwrap_or(words.len()));
         let version = version.join("-");
+        // Passing over a restriction that follows the number would make the licence look freer than it is.
+        let restrictions = ["nc", "nd", "sa", "non", "noncommercial", "noderivs", "noderivatives"];
+        if version.split(|c: char| !c.is_alphabetic()).any(|word| restrictions.contains(&word)) {
+            return None;
+        }
         let plain = version.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
         let version = (plain && version.starts_with(|c: char| c.is_ascii_digit())).then_some(version);
         Some(Self { family: name.join("-").parse().ok()?, version })
@@ -123,7 +128,17 @@ mod tests {
         ] {
             assert_eq!(code(text).as_deref(), Some(expected));
         }
-        for closed in ["", "0", "cc", "all rights reserved", "by-xx-4.0", "sampling+", "4.0"] {
+        for closed in [
+            "",
+            "0",
+            "cc",
+            "all rights reserved",
+            "by-xx-4.0",
+            "sampling+",
+            "4.0",
+            "CC BY 4.0 NC",
+            "by 4.0, non-commercial",
+        ] {
             assert_eq!(code(closed), None, "{closed}");
         }
     }

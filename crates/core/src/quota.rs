@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+const LONGEST_PERIOD: Duration = Duration::from_secs(366 * 24 * 3600);
+
 /// At most `requests` in any stretch of time of length `period`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
@@ -17,7 +19,9 @@ pub struct Window {
 pub struct Quota(pub Vec<Window>);
 
 #[derive(Debug, thiserror::Error)]
-#[error("\"{0}\" is not a quota: write requests/period, such as 3400/1h or 20/1m,200/1d, or \"unlimited\"")]
+#[error(
+    "\"{0}\" is not a quota: write requests/period, for up to a year, such as 3400/1h or 20/1m,200/1d, or \"unlimited\""
+)]
 pub struct QuotaError(String);
 
 impl FromStr for Quota {
@@ -33,7 +37,7 @@ impl FromStr for Quota {
             let period = period.trim().to_lowercase();
             let count = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
             let period = humantime::parse_duration(&format!("{count}{period}")).ok()?;
-            (!period.is_zero()).then_some(Window { requests, period })
+            (Duration::from_millis(1)..=LONGEST_PERIOD).contains(&period).then_some(Window { requests, period })
         };
         text.split(',').map(window).collect::<Option<_>>().map(Self).ok_or_else(|| QuotaError(text.to_owned()))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -13,7 +13,12 @@ use crate::ModelError;
 
 /// The policies keep a square matrix of this size for each search.
 const MAX_DIMENSIONS: usize = 1024;
-const LINES_AT_ONCE: usize = 4096;
+/// The largest published GloVe file has 5.3 GiB.
+const MAX_FILE_BYTES: u64 = 8 << 30;
+const MAX_LINE_BYTES: u64 = 1 << 16;
+/// Far above any trained vector's values, and far below those whose squares overflow.
+const MAX_VALUE: f32 = 1e6;
+const LINES_AT_ONCE: usize = 1024;
 
 pub(crate) struct Glove {
     identity: String,
@@ -31,15 +36,17 @@ impl Glove {
 
     fn read(path: &Path) -> Result<Self, String> {
         let file = File::open(path).map_err(|cause| cause.to_string())?;
+        if file.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+            return Err(format!("it is over {} GiB: keep its first lines, the commonest words", MAX_FILE_BYTES >> 30));
+        }
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        let mut lines = (1..).zip(BufReader::with_capacity(1 << 20, text).split(b'\n')).peekable();
+        let mut lines = (1..).zip(bounded_lines(BufReader::with_capacity(1 << 20, text))).peekable();
         let mut glove = Self { identity: String::new(), dimensions: 0, words: HashMap::new() };
         let mut hasher = blake3::Hasher::new();
         while lines.peek().is_some() {
             let chunk: Vec<(usize, _)> = lines.by_ref().take(LINES_AT_ONCE).collect();
-            let parse = |(number, line): (_, std::io::Result<Vec<u8>>)| {
-                (number, line.map_err(|cause| cause.to_string()).and_then(|line| parse_line(&line)))
-            };
+            let parse =
+                |(number, line): (_, Result<Vec<u8>, String>)| (number, line.and_then(|line| parse_line(&line)));
             for (number, entry) in chunk.into_par_iter().map(parse).collect::<Vec<_>>() {
                 let on_line = |cause| format!("line {number} {cause}");
                 let Some((word, vector)) = entry.map_err(on_line)? else { continue };
@@ -82,6 +89,18 @@ impl Glove {
     }
 }
 
+fn bounded_lines(mut text: impl BufRead) -> impl Iterator<Item = Result<Vec<u8>, String>> {
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        match text.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line) {
+            Ok(0) => None,
+            Ok(length) if length as u64 <= MAX_LINE_BYTES => Some(Ok(line)),
+            Ok(_) => Some(Err(format!("is longer than {} KiB", MAX_LINE_BYTES >> 10))),
+            Err(cause) => Some(Err(format!("cannot be read: {cause}"))),
+        }
+    })
+}
+
 /// `None` for what no tag can look up: empty lines, the header of counts, titles, phrases and punctuation.
 fn parse_line(line: &[u8]) -> Result<Option<(String, Vec<f32>)>, String> {
     let Ok(line) = str::from_utf8(line) else { return Ok(None) };
@@ -92,8 +111,13 @@ fn parse_line(line: &[u8]) -> Result<Option<(String, Vec<f32>)>, String> {
         return Ok(None);
     }
     let number = |field: &str| {
-        let value = field.parse().ok().filter(|value: &f32| value.is_finite());
-        value.ok_or_else(|| format!("holds {:?}, which is not a number", field.chars().take(30).collect::<String>()))
+        let value = field.parse().ok().filter(|value: &f32| value.abs() <= MAX_VALUE);
+        value.ok_or_else(|| {
+            format!(
+                "holds {:?}, which is not a number between ±{MAX_VALUE}",
+                field.chars().take(30).collect::<String>()
+            )
+        })
     };
     let mut vector = fields.map(number).collect::<Result<Vec<_>, _>>()?;
     vector.shrink_to_fit();

@@ -90,6 +90,10 @@ impl ImageModel {
         let mut parts = vec![digest([file]), format!("{format:?}"), signature.output.clone()];
         for name in &signature.external_files {
             let path = path.with_file_name(name);
+            // A pipe or a device could be read for ever.
+            if path.exists() && !path.is_file() {
+                return Err(ModelError::unreadable(&path, "the model's weights are not in a regular file"));
+            }
             let mut hasher = blake3::Hasher::new();
             let hashed = std::fs::File::open(&path).and_then(|file| hasher.update_reader(file));
             parts.push(hashed.map_err(|cause| ModelError::unreadable(&path, cause))?.finalize().to_string());

@@ -13,6 +13,9 @@ use crate::input::{Filter, Framing, InputFormat, Normalisation};
 use crate::onnx::{Element, Signature};
 
 const MAX_EDGE: u32 = 4096;
+const MAX_BATCH_PIXELS: u64 = 64_000_000;
+/// Room for the names of 21,000 classes, which timm keeps in the same file.
+const MAX_CONFIG_BYTES: u64 = 16 << 20;
 
 /// An error is a cause and a remedy.
 pub(crate) fn input_format(signature: &Signature, given: &Preprocessing) -> Result<InputFormat, String> {
@@ -48,11 +51,19 @@ pub(crate) fn input_format(signature: &Signature, given: &Preprocessing) -> Resu
     {
         return Err("the mean and std are on a scale of 0 to 1, and std is above 0: divide levels by 255".into());
     }
+    let pixels = u64::from(framing.width) * u64::from(framing.height);
+    if pixels.saturating_mul(signature.batch.unwrap_or(1) as u64) > MAX_BATCH_PIXELS {
+        return Err(format!("its fixed batch holds over {MAX_BATCH_PIXELS} pixels: export it with a batch of 1"));
+    }
     Ok(InputFormat { framing, layout: signature.layout, normalisation })
 }
 
 fn read_config(path: &Path) -> Result<(Framing, Normalisation), Box<dyn std::error::Error>> {
-    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
+    let file = File::open(path)?;
+    if file.metadata()?.len() > MAX_CONFIG_BYTES {
+        return Err(format!("it is over {} MiB, too large for a config", MAX_CONFIG_BYTES >> 20).into());
+    }
+    let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
     let config: Value = serde_json::from_reader(BufReader::new(text))?;
     let timm = config.get("pretrained_cfg").unwrap_or(&config);
     if timm.get("input_size").is_some() {

@@ -12,6 +12,7 @@ use super::row::Row;
 use crate::text::{MAX_TAG_CHARS, excerpt, fold, one_line, spaced, web_link};
 
 const MAX_ITEMS: usize = 10_000_000;
+const MAX_TAGS_PER_ITEM: usize = 1000;
 /// Parts the fields of a record. No field holds a control character.
 const SEPARATOR: &str = "\n";
 
@@ -114,6 +115,9 @@ impl CatalogBuilder {
         let bad = |cause: String| Problem::Line(line, cause);
         if self.catalog.len() == MAX_ITEMS {
             return Err(bad(format!("a collection holds at most {MAX_ITEMS} items: split it")));
+        }
+        if row.tags.len() > MAX_TAGS_PER_ITEM {
+            return Err(bad(format!("{} tags, and an item may have {MAX_TAGS_PER_ITEM}: keep fewer", row.tags.len())));
         }
         let written = if row.file.trim().is_empty() { &row.url } else { &row.file };
         let location = self.path_rule.locate(written.trim()).map_err(bad)?;

@@ -14,6 +14,9 @@ use super::location::PathRule;
 use super::{Problem, open_images};
 
 const MAX_MANIFEST_BYTES: u64 = 4 << 30;
+/// Real manifests shrink 5 to 30 times. One that shrinks far more lets a small zip cost gigabytes and minutes.
+const MAX_EXPANSION: u64 = 100;
+const EXPANSION_IGNORED_UP_TO: u64 = 16 << 20;
 const MAX_PICTURE_BYTES: u64 = 64 << 20;
 
 pub enum Container {
@@ -152,7 +155,15 @@ impl Container {
         name: &str,
         read: impl FnOnce(&mut dyn Read) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
-        self.with_file(name, |bytes, size| read(&mut within_limit(bytes, size)?))?
+        let on_disk = fs::metadata(self.file_holding(name))?.len();
+        self.with_file(name, |bytes, size| {
+            if size > on_disk.saturating_mul(MAX_EXPANSION).max(EXPANSION_IGNORED_UP_TO) {
+                let cause =
+                    format!("{name} is over {MAX_EXPANSION} times the size of the zip: unpack it, if you trust it");
+                return Err(Problem::Whole(cause));
+            }
+            read(&mut within_limit(bytes, size)?)
+        })?
     }
 
     pub fn picture(&self, name: &str) -> Result<Bytes, Failure> {

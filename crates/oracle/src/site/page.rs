@@ -44,6 +44,10 @@ fn checked_item(mut item: Item, ask: &Ask) -> Result<Item, Cause> {
     if site_has_licenses && license.is_none() {
         return Err(Cause::License);
     }
+    let id = excerpt(&item.id);
+    if id.is_empty() {
+        return Err(Cause::Unreadable);
+    }
     let link = |url: &str| web_link(url).filter(|url| url.len() <= MAX_URL_BYTES);
     let short = |text: Option<String>| text.as_deref().map(excerpt).filter(|text| !text.is_empty());
     let url = link(&item.url).ok_or(Cause::BlockedAddress)?;
@@ -51,7 +55,7 @@ fn checked_item(mut item: Item, ask: &Ask) -> Result<Item, Cause> {
     item.tags.retain(|tag| tag.query().chars().count() <= MAX_TAG_CHARS && readings.insert(fold(tag.text())));
     item.tags.truncate(MAX_TAGS_PER_ITEM);
     Ok(Item {
-        id: excerpt(&item.id).into(),
+        id: id.into(),
         large_url: item.large_url.as_deref().and_then(link).filter(|large| *large != url),
         url,
         page_url: item.page_url.as_deref().and_then(link),

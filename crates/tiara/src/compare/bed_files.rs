@@ -1,7 +1,8 @@
 //! Reads a bed: tagged items with every objective's scores.
 
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,6 +11,9 @@ use encoding_rs_io::DecodeReaderBytes;
 use npyz::{NpyFile, Order};
 use tiara_bandit::{Bed, Rewards, Run};
 use tiara_oracle::Collection;
+
+const MAX_NAMES_BYTES: u64 = 1 << 20;
+const MAX_SCORES: usize = 250_000_000;
 
 /// What policies are compared on.
 pub struct Arena {
@@ -46,12 +50,18 @@ pub fn read(folder: &Path, wanted: &[String], minimize: bool) -> Result<Arena> {
         bail!("{} is missing: a bed is a folder with items.jsonl, objectives.txt and scores.npy", missing.display());
     }
     let bed = Bed::new(Collection::open(&items)?.items().map(Arc::new).collect());
+    ensure!(
+        objectives.metadata()?.len() <= MAX_NAMES_BYTES,
+        "{} is over 1 MiB: give one name on each line, and nothing else",
+        objectives.display()
+    );
     let text = File::open(&objectives)
         .and_then(|file| io::read_to_string(DecodeReaderBytes::new(file)))
         .with_context(|| format!("cannot read {} as UTF-8 or UTF-16 text", objectives.display()))?;
     let names: Vec<_> = text.split(['\r', '\n']).map(str::trim).filter(|name| !name.is_empty()).collect();
     ensure!(!names.is_empty(), "{} names no objectives: give one on each line", objectives.display());
-    if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
+    let mut seen = HashSet::new();
+    if let Some(name) = names.iter().find(|name| !seen.insert(**name)) {
         bail!("{} names {name:?} twice", objectives.display());
     }
     if let Some(pattern) = wanted.iter().find(|pattern| !names.iter().any(|name| matches(pattern, name))) {
@@ -71,7 +81,11 @@ pub fn read(folder: &Path, wanted: &[String], minimize: bool) -> Result<Arena> {
 }
 
 fn read_scores(path: &Path, items: usize, objectives: usize) -> Result<(Vec<f64>, Order)> {
-    let file = NpyFile::new(BufReader::new(File::open(path)?)).context("it is not a file from numpy.save")?;
+    ensure!(items * objectives <= MAX_SCORES, "a bed holds at most {MAX_SCORES} scores: split its objectives");
+    let (mut bytes, foreign) = (BufReader::new(File::open(path)?), "it is not a file from numpy.save");
+    // Later versions, which numpy never chooses for plain numbers, can claim a header of 4 GiB.
+    ensure!(bytes.fill_buf()?.starts_with(b"\x93NUMPY\x01"), foreign);
+    let file = NpyFile::new(bytes).context(foreign)?;
     let (shape, order) = (file.shape(), file.order());
     ensure!(
         shape == [items as u64, objectives as u64] || (shape == [items as u64] && objectives == 1),

@@ -39,7 +39,13 @@ pub fn load<T: DeserializeOwned + Default>(file: Option<&Path>) -> Result<(T, Ve
 
 fn build<'a, T: DeserializeOwned>(settings: impl IntoIterator<Item = &'a Setting>) -> Result<T, ConfigError> {
     let mut settings = settings.into_iter();
-    let builder = settings.try_fold(Config::builder(), |all, one| all.set_override(&one.key, one.value.clone()))?;
+    let builder = settings.try_fold(Config::builder(), |all, one| {
+        // The library would read `name[9999999999]` as a place in a list, and make the list that long.
+        if one.key.contains('[') {
+            return Err(ConfigError::Message("a name may hold only letters, digits, _ and -".to_owned()));
+        }
+        all.set_override(&one.key, one.value.clone())
+    })?;
     builder.build()?.try_deserialize()
 }
 
