@@ -24,7 +24,7 @@ fn write_scores(tiara: &Tiara, shape: [usize; 2], order: Order, values: impl Ite
 }
 
 /// With a bed in the folder `bed`, and word vectors in `glove.txt`.
-fn with_bed() -> Tiara {
+pub fn with_bed() -> Tiara {
     let tiara = Tiara::new();
     tiara.write("bed/items.jsonl", (0..ITEMS).map(|n| format!("{}\n", synthetic::item(n))).collect::<String>());
     tiara.write("bed/objectives.txt", "class-100\nplain\n");

@@ -2,7 +2,9 @@
 
 mod comparing;
 mod fleet;
+mod fuzzing;
 mod harness;
+mod limits;
 mod resuming;
 mod scoring;
 mod searching;
