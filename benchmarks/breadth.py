@@ -92,7 +92,7 @@ class CommandLine:
     def timing(self, step: str) -> Iterator[None]:
         if self.server:
             Path(f"/proc/{self.server.pid}/clear_refs").write_text("5")
-        self.client_seconds, self.client_peak, started = -self.server_seconds(), 0, time.monotonic()
+        self.client_seconds, self.client_peak, started = -self.server_seconds(), 0.0, time.monotonic()
         yield
         wall, cpu, peak = time.monotonic() - started, self.client_seconds + self.server_seconds(), self.client_peak
         if self.server:
