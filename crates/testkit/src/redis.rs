@@ -69,9 +69,14 @@ impl Redis {
         String::from_utf8_lossy(&client.output().expect("redis-cli is installed").stdout).into_owned()
     }
 
-    pub fn restart_empty(&mut self) {
+    /// With the data of a backup, or with none.
+    pub fn restart_from(&mut self, backup: Option<&[u8]>) {
         self.daemon.kill();
         std::fs::remove_dir_all(self.folder.path().join("appendonlydir")).expect("it had an append-only file");
+        if let Some(backup) = backup {
+            std::fs::write(self.folder.path().join("appendonly.aof"), backup).expect("the folder is writable");
+        }
         self.daemon.restart();
+        eventually("Redis has loaded its data", || self.ask(&["PING"]).contains("PONG"));
     }
 }

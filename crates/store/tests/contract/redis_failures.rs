@@ -46,7 +46,7 @@ async fn a_restart_keeps_the_quota_and_an_empty_redis_is_no_fresh_one() {
     let next = async || store.acquire(&ask("us", "1/1h")).await;
     assert_eq!(obstacle(once_it_answers(next).await), Some(Obstacle::Quota));
 
-    place.redis.as_mut().unwrap().restart_empty();
+    place.redis.as_mut().unwrap().restart_from(None);
     let newcomer = place.store().await;
     assert_eq!(obstacle(once_it_answers(next).await), Some(Obstacle::StoreLost));
     assert_eq!(obstacle(newcomer.acquire(&ask("them", "1/1h")).await.unwrap()), Some(Obstacle::StoreLost));

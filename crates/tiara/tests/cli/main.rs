@@ -11,4 +11,5 @@ mod searching;
 mod server;
 mod settings;
 mod sites;
+mod stored;
 mod web;
