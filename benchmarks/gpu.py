@@ -34,7 +34,7 @@ CLIENTS, CALLS_IN_FLIGHT, PICTURES_IN_CALL = 4, 10, 16
 TORCH_BATCH = 64
 
 
-def largest_difference(tiara: Path, model: str, photos: list[Path]) -> float:
+def largest_difference(tiara: str, model: str, photos: list[Path]) -> float:
     objective = ["--class", "airliner"] if model == "resnet18" else ["--like", str(photos[0])]
 
     def scores(device: str) -> list[float]:
@@ -57,11 +57,11 @@ def rate(finished: Iterator[int], seconds: float) -> float:
 
 
 @contextmanager
-def worker(tiara: Path, token: str) -> Iterator[str]:
+def worker(tiara: str, token: str) -> Iterator[str]:
     """The address of a GPU worker, once it is warm."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    command = [str(tiara), "serve", "--role", "scorer", "--device", "cuda", "--listen", address]
+    command = [tiara, "serve", "--role", "scorer", "--device", "cuda", "--listen", address]
     with subprocess.Popen(command, env=os.environ | {"TIARA_WORKER_TOKEN": token}) as process:
         try:
             while not is_listening(address):
@@ -141,7 +141,7 @@ def torch_rate(model: str, photos: list[Path], seconds: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tiara", type=Path, help="the binary")
+    parser.add_argument("tiara", help="the binary")
     parser.add_argument("photos", type=Path, help="a folder of JPEG files")
     parser.add_argument("--seconds", type=float, default=10, help="for each measurement")
     arguments = parser.parse_args()

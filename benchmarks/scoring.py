@@ -101,7 +101,7 @@ def main() -> None:
     )
     for model in arguments.model or TIARA_FLAGS:
         with tempfile.TemporaryDirectory() as scratch:
-            entered = contestants(model, arguments.tiara, arguments.photos, Path(scratch))
+            entered = contestants(model, arguments.tiara.resolve(), arguments.photos, Path(scratch))
             for contestant in entered * arguments.rounds:
                 contestant.run(pictures)
         for contestant in entered:
