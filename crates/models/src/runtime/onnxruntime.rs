@@ -1,5 +1,6 @@
 //! Microsoft's ONNX Runtime, from a library that the user already has.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -55,18 +56,30 @@ impl Network for Plan {
         if self.device == Device::Cuda {
             // Unless told to fail, ONNX Runtime would go on with the CPU.
             let cuda = CUDA::default().with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic).build();
-            builder = builder.with_execution_providers([cuda.error_on_failure()]).map_err(|cause| {
-                ModelError::Invalid(format!(
-                    "ONNX Runtime cannot use a GPU: {cause}. It needs the library of onnxruntime-gpu, CUDA, cuDNN \
-                     and an NVIDIA card; or leave --device cuda out"
-                ))
-            })?;
+            builder = builder.with_execution_providers([cuda.error_on_failure()]).map_err(no_gpu)?;
         }
         let session = match &self.source {
             Source::Memory(bytes) => builder.commit_from_memory(bytes),
             Source::File(path) => builder.commit_from_file(path),
         };
-        Ok(Box::new(Running { session: session.map_err(ModelError::failed)?, output: self.output.clone() }))
+        let session = session.map_err(|cause| session_error(&cause.to_string()))?;
+        Ok(Box::new(Running { session, output: self.output.clone() }))
+    }
+}
+
+fn no_gpu(cause: impl Display) -> ModelError {
+    ModelError::Invalid(format!(
+        "ONNX Runtime cannot use a GPU: {cause}. It needs the library of onnxruntime-gpu, CUDA, cuDNN and an NVIDIA \
+         card; or leave --device cuda out"
+    ))
+}
+
+/// A missing card shows only when a session starts, and CUDA's reason comes after lines of C++ signatures.
+fn session_error(message: &str) -> ModelError {
+    let reason = message.split_once("CUDA failure ").and_then(|(_, rest)| rest.split_once(" ; "));
+    match reason {
+        Some((reason, call)) if call.contains("cudaSetDevice") => no_gpu(format!("CUDA error {reason}")),
+        _ => ModelError::failed(message),
     }
 }
 
@@ -84,5 +97,21 @@ impl Runner for Running {
         let outputs = self.session.run(ort::inputs![input.map_err(ModelError::failed)?]).map_err(ModelError::failed)?;
         let values = outputs[self.output.as_str()].try_extract_tensor::<f32>();
         Ok(values.map_err(|cause| ModelError::failed(format!("its output is not float32 ({cause})")))?.1.to_vec())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_card_is_told_from_other_failures() {
+        let recorded = "std::conditional_t<THRW, void, common::Status> = void] CUDA failure 100: no CUDA-capable device \
+                        is detected ; GPU=-1 ; hostname=vm ; line=390 ; expr=cudaSetDevice(";
+        let message = session_error(recorded).to_string();
+        assert!(
+            message.starts_with("ONNX Runtime cannot use a GPU: CUDA error 100: no CUDA-capable device is detected.")
+        );
+        assert!(matches!(session_error(&recorded.replace("cudaSetDevice", "cudaMalloc")), ModelError::Failed(_)));
     }
 }
