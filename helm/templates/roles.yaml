@@ -76,6 +76,9 @@ spec:
             {{- include "tiara.fromSecret" (list "TIARA_ADMIN_TOKEN" $secret "admin-token") | nindent 12 }}
             {{- include "tiara.fromSecret" (list "TIARA_SEALING_KEY" $secret "sealing-key") | nindent 12 }}
             {{- include "tiara.trust" $ | nindent 12 }}
+            {{- if $.Values.ingress.enabled }}
+            - { name: TIARA_WEB__HOSTS, value: {{ quote $.Values.ingress.host }} }
+            {{- end }}
             - { name: TIARA_WORKERS__ORACLES, value: {{ include "tiara.url" (list $ "oracle") | quote }} }
             - { name: TIARA_WORKERS__SCORERS, value: {{ include "tiara.url" (list $ "scorer") | quote }} }
             {{- if not (and $.Values.store.existingSecret $.Values.cache.existingSecret) }}
