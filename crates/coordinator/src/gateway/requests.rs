@@ -14,6 +14,7 @@ use super::{Gateway, Listener, Miss, Wait};
 use crate::fair::Share;
 use crate::metrics::{METRICS, label};
 use crate::services::patiently;
+use crate::stop::Halt;
 
 const RETRIES: usize = 2;
 /// How often a request is queued again after being told to slow down.
@@ -26,6 +27,8 @@ const REFUSALS_IN_A_ROW: u32 = 8;
 const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
 /// Signing in takes one; more would be a loop.
 const PRELIMINARIES: usize = 2;
+/// How often a request may go unanswered by workers that are up. Each try is charged.
+const LOSSES: usize = 8;
 
 const LOCK_TTL: Duration = Duration::from_secs(10);
 /// A lock outlasts its answer by more than `FRESH`, so whoever last saw the cache without it looks again.
@@ -64,7 +67,7 @@ impl Gateway {
         let backoff = |first, times| ExponentialBuilder::new().with_min_delay(first).with_max_times(times);
         let mut retries = backoff(Duration::from_millis(200), RETRIES).with_jitter().build();
         let mut pauses = backoff(FIRST_PAUSE, THROTTLED_RETRIES).without_max_delay().build();
-        let mut preliminaries = 0..PRELIMINARIES;
+        let (mut preliminaries, mut losses) = (0..PRELIMINARIES, 0..LOSSES);
         let mut setback = None;
         loop {
             let (admitted, memory) = self.admit(request).await.map_err(|miss| match (miss, setback.take()) {
@@ -96,6 +99,10 @@ impl Gateway {
                 }
                 OracleError::Again => {}
                 throttled @ OracleError::Throttled { .. } => setback = Some(Failure::new(Cause::Refused, throttled)),
+                lost @ OracleError::Unavailable(_) if losses.next().is_none() => {
+                    let advice = "Check the oracle workers' logs and clocks, then resume";
+                    return Err(Miss::Halt(Halt::error(format!("one request kept being lost ({lost}). {advice}"))));
+                }
                 OracleError::Unavailable(_) => {
                     // Asking costs no request, so the budget is safe until a worker is back.
                     let ask = || self.services.parts.oracle.describe(&self.source, &self.filter);

@@ -26,7 +26,8 @@ local function live_places()
   for index = 1, #stored, 2 do
     local virtual_time, weight, expiry, waits_for = cmsgpack.unpack(stored[index + 1])
     if expiry > now then
-      places[#places + 1] = { tenant = stored[index], time = virtual_time, weight = weight, waits_for = waits_for }
+      places[#places + 1] =
+        { tenant = stored[index], time = virtual_time, weight = weight, expiry = expiry, waits_for = waits_for }
     else
       call('HDEL', places_key(), stored[index])
     end
@@ -34,21 +35,30 @@ local function live_places()
   return places
 end
 
--- The asker's virtual time, the permits owed to tenants behind it, and how many of those wait for a place in flight.
+-- The asker's virtual time; the permits owed to tenants behind it; how many of those wait for a place in flight; and
+-- how long room is still kept for those who were just served.
 local function standing()
-  local places, own, least = live_places(), nil, nil
+  local places, own, least, most, weights = live_places(), nil, nil, 0, p.weight
   for _, place in ipairs(places) do
-    if place.tenant == p.tenant then own = place.time end
-    least = math.min(least or place.time, place.time)
+    if place.tenant == p.tenant then own = place.time else weights = weights + place.weight end
+    least, most = math.min(least or place.time, place.time), math.max(most, place.time)
   end
-  local virtual_time, owed, ahead = own or least or 0, 0, 0
+  local pace, requests = 0, 0
+  for _, window in ipairs(p.windows) do
+    if window[2] / window[1] >= pace then pace, requests = window[2] / window[1], window[1] end
+  end
+  local floor = most - requests / weights - 2
+  local virtual_time, owed, ahead, kept_for = math.max(own or least or 0, floor), 0, 0, nil
   for _, place in ipairs(places) do
-    if place.time < virtual_time - 1e-9 then
-      owed = owed + math.ceil((virtual_time - place.time) * place.weight - 1e-6)
+    local lag = (virtual_time - math.max(place.time, floor)) * place.weight
+    local due = place.expiry - p.place_kept + math.floor(pace * weights / place.weight)
+    if lag > 1e-6 and (place.waits_for ~= '' or due > now) then
+      owed = owed + math.ceil(lag - 1e-6)
       if place.waits_for == 'slot' then ahead = ahead + 1 end
+      if place.waits_for == '' then kept_for = math.max(kept_for or 0, due - now) end
     end
   end
-  return virtual_time, owed, ahead
+  return virtual_time, owed, ahead, kept_for
 end
 
 local function wait_for_room(owed)
@@ -69,7 +79,7 @@ local function longest_period()
   return longest
 end
 
-local function obstacle(owed, ahead)
+local function obstacle(owed, ahead, kept_for)
   local pause = paused()
   if pause > 0 then return 'paused', pause, pause end
   local lost = tonumber(call('HGET', 'tiara:meta', 'lost'))
@@ -77,7 +87,8 @@ local function obstacle(owed, ahead)
   if unknown and unknown > 0 then return 'lost', unknown, unknown end
   local estimate = wait_for_room(owed)
   if estimate then
-    return 'quota', math.min(estimate, (wait_for_room(0) or 0) + p.short_retry * math.min(owed, 300)), estimate
+    local soon = math.min(p.short_retry * math.min(owed, 300), kept_for or math.huge)
+    return 'quota', math.min(estimate, (wait_for_room(0) or 0) + soon), estimate
   end
   if given(p.concurrency) and permits_after(now) + ahead >= p.concurrency then
     return 'slot', p.short_retry * (1 + ahead), p.short_retry * (1 + ahead)
@@ -104,10 +115,10 @@ function operations.acquire()
   if search and search.calls >= p.charge.max_calls then return { 'spent', 0, 0 } end
   if given(p.lock) and not is_free(p.lock) then return { 'locked', 0, 0 } end
 
-  local virtual_time, owed, ahead = 0, 0, 0
+  local virtual_time, owed, ahead, kept_for = 0, 0, 0, nil
   local limited = #p.windows > 0 or given(p.concurrency)
-  if limited then virtual_time, owed, ahead = standing() end
-  local reason, retry, estimate = obstacle(owed, ahead)
+  if limited then virtual_time, owed, ahead, kept_for = standing() end
+  local reason, retry, estimate = obstacle(owed, ahead, kept_for)
   retry = math.min(retry or 0, p.longest_retry)
   if limited then
     local advance = reason and 0 or 1 / p.weight

@@ -39,21 +39,39 @@ struct Standing {
     owed: u32,
     /// Those of them who are waiting for a place in flight.
     ahead: u32,
+    /// How long room is still kept for those of them who were just served.
+    kept_for: Option<Duration>,
 }
 
 fn standing(sql: &Sql, ask: &Ask, now: i64) -> StoreResult<Standing> {
     sql.run("DELETE FROM places WHERE gate = ? AND until <= ?", (&ask.gate, now))?;
-    let places: Vec<(String, f64, u32, String)> =
-        sql.all("SELECT tenant, virtual_time, weight, waits_for FROM places WHERE gate = ?", [&ask.gate])?;
-    let own = places.iter().find(|place| place.0 == ask.tenant).map(|place| place.1);
+    let places: Vec<(String, f64, u32, i64, String)> =
+        sql.all("SELECT tenant, virtual_time, weight, until, waits_for FROM places WHERE gate = ?", [&ask.gate])?;
+    let (own, others): (Vec<_>, Vec<_>) = places.iter().partition(|place| place.0 == ask.tenant);
+    let weights = f64::from(ask.weight + others.iter().map(|place| place.2).sum::<u32>());
+    let paces = ask
+        .limits
+        .quota
+        .0
+        .iter()
+        .map(|window| (millis(window.period) as f64 / f64::from(window.requests), window.requests));
+    let (pace, requests) = paces.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+    // A tenant that asks for less than its share saves up no more than about one window of it.
+    let floor = places.iter().map(|place| place.1).fold(0., f64::max) - f64::from(requests) / weights - 2.;
     // A newcomer starts level with the tenant furthest behind: time away earns nothing.
-    let virtual_time = own.or(places.iter().map(|place| place.1).reduce(f64::min)).unwrap_or(0.);
-    let behind = || places.iter().filter(|place| place.1 < virtual_time - 1e-9);
-    Ok(Standing {
-        virtual_time,
-        owed: behind().map(|place| ((virtual_time - place.1) * f64::from(place.2) - 1e-6).ceil()).sum::<f64>() as u32,
-        ahead: behind().filter(|place| place.3 == "slot").count() as u32,
-    })
+    let start = own.first().map(|place| place.1).or(others.iter().map(|place| place.1).reduce(f64::min));
+    let mut standing = Standing { virtual_time: start.unwrap_or(0.).max(floor), owed: 0, ahead: 0, kept_for: None };
+    for (_, time, weight, until, waits_for) in others {
+        let lag = (standing.virtual_time - time.max(floor)) * f64::from(*weight);
+        // One that was served must be back by the time its share would serve it again.
+        let due = until - millis(PLACE_KEPT) + (pace * weights / f64::from(*weight)) as i64;
+        if lag > 1e-6 && (!waits_for.is_empty() || due > now) {
+            standing.owed += (lag - 1e-6).ceil() as u32;
+            standing.ahead += u32::from(waits_for == "slot");
+            standing.kept_for = standing.kept_for.max(waits_for.is_empty().then(|| duration(due - now)));
+        }
+    }
+    Ok(standing)
 }
 
 /// How long until the window has room for the asker and for all that is `owed`.
@@ -81,7 +99,8 @@ fn obstacle(sql: &Sql, ask: &Ask, standing: &Standing, now: i64) -> StoreResult<
     };
     if let Some(estimate) = longest(standing.owed)? {
         // Room that is kept for others falls to the asker if they stay away, so look again soon after there is any.
-        let retry = estimate.min(longest(0)?.unwrap_or_default() + SHORT_RETRY * standing.owed.min(300));
+        let soon = (SHORT_RETRY * standing.owed.min(300)).min(standing.kept_for.unwrap_or(Duration::MAX));
+        let retry = estimate.min(longest(0)?.unwrap_or_default() + soon);
         return wait(Obstacle::Quota, retry, estimate);
     }
     if let Some(slots) = ask.limits.concurrency

@@ -18,6 +18,7 @@ contract!(
     identical_requests_take_one_permit,
     waiting_tenants_share_by_weight_however_eagerly_they_ask,
     an_idle_tenants_share_goes_to_the_others,
+    a_slow_tenant_does_not_hold_the_others_to_its_pace,
 );
 
 pub fn ask(tenant: &str, quota: &str) -> Ask {
@@ -143,4 +144,13 @@ async fn an_idle_tenants_share_goes_to_the_others(place: &Place) {
         request(&*store, ask("busy", "10/1h")).await;
     }
     assert_eq!(store.inspect("site", &ask("busy", "10/1h").limits).await.unwrap().used, [10]);
+}
+
+async fn a_slow_tenant_does_not_hold_the_others_to_its_pace(place: &Place) {
+    let store = place.store().await;
+    request(&*store, ask("slow", "20/1s")).await;
+    sleep(Duration::from_millis(150)).await;
+    for _ in 0..19 {
+        assert_eq!(store.acquire(&ask("busy", "20/1s")).await.unwrap(), Answer::Granted);
+    }
 }
