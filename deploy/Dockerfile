@@ -33,8 +33,7 @@ COPY --from=files /etc/ssl /etc/ssl
 COPY --from=files /opt/tiara/models /opt/tiara/models
 COPY --from=cuda /libraries /opt/tiara/lib
 ENV TIARA_HOME=/tmp/tiara TIARA_MODELS__FOLDER=/opt/tiara/models ORT_DYLIB_PATH=/opt/tiara/lib/libonnxruntime.so \
-    LD_LIBRARY_PATH=/opt/tiara/lib:/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility \
-    ORT_DISABLE_TELEMETRY=1
+    LD_LIBRARY_PATH=/opt/tiara/lib:/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 65532:65532
 EXPOSE 7700
 ENTRYPOINT ["tiara"]
@@ -43,7 +42,7 @@ CMD ["serve", "--role", "scorer", "--device", "cuda", "--listen", "0.0.0.0:7700"
 FROM scratch AS cpu
 COPY --from=files / /
 ENV PATH=/usr/bin:/bin TIARA_HOME=/tmp/tiara TIARA_MODELS__FOLDER=/opt/tiara/models \
-    ORT_DYLIB_PATH=/opt/tiara/lib/libonnxruntime.so ORT_DISABLE_TELEMETRY=1
+    ORT_DYLIB_PATH=/opt/tiara/lib/libonnxruntime.so
 USER 65532:65532
 EXPOSE 7700
 ENTRYPOINT ["tiara"]

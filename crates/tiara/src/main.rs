@@ -37,6 +37,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
+    // Without this, ONNX Runtime keeps a device id and a telemetry database even when it is told not to report.
+    // SAFETY: no other thread has started.
+    #[expect(unsafe_code)]
+    unsafe {
+        std::env::set_var("ORT_DISABLE_TELEMETRY", "1");
+    }
     let cli = Cli::parse();
     let ended = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let ended = runtime.block_on(run(cli));
