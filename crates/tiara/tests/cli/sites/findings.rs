@@ -106,7 +106,7 @@ fn a_glued_tag_leads_to_the_best_pictures() {
         _ => &["black swan"],
     };
     let scene = Scene::of(Protocol::Flickr, (0..12).map(|n| tagged(n, tags(n))));
-    assert_eq!(result_ids(&scene.report(&["--tags", "lake", "--calls", "4"]))[0], "12");
+    assert_eq!(result_ids(&scene.report(&["--tags", "lake"]))[0], "12");
     assert!(scene.tags_asked().contains(&"blackswan".to_owned()));
 }
 
