@@ -68,7 +68,8 @@ impl Embedder for CachedEmbedder {
         if let Some(vectors) = self.remembered(texts).into_iter().collect() {
             return Ok(vectors);
         }
-        let _turn = self.turn.lock();
+        // The model runs on rayon's threads too, so one of those that waited here could wait for itself.
+        let _turn = rayon::current_thread_index().is_none().then(|| self.turn.lock());
         fill_gaps(self.remembered(texts), |gaps| {
             let texts: Vec<&str> = gaps.iter().map(|&index| texts[index]).collect();
             let vectors = self.load_or_compute(&texts)?;
