@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-SCORING_THREADS = ("decoder", "model")
+SCORING_THREADS = ("decoder", "model", "rten-0")
 
 
 def first_score(progress: IO[str], started: float) -> float:
