@@ -28,7 +28,7 @@ fn finds_cars_in_the_clip_art_and_then_starts_another_class_from_what_it_saw() {
         (&cars["state"], &cars["stop_reason"], &cars["images"]),
         (&json!("finished"), &json!("images"), &json!(60))
     );
-    assert_eq!(with_tag(&cars, "transport"), 5, "{cars}");
+    assert_eq!(with_tag(&cars, "car") + with_tag(&cars, "sportcar"), 5, "{cars}");
     for (line, result) in lines(&tiara, "cars/results.jsonl").iter().zip(cars["results"].as_array().unwrap()) {
         assert_eq!(line["score"], result["score"]);
         let picture = tiara.path("cars").join(line["file_name"].as_str().unwrap());
