@@ -42,8 +42,10 @@ impl MiniLm {
         let path = locate(&MINILM_TOKENIZER, &self.settings)?;
         let tokenizer = tokenizers::from_file(&path).map_err(|cause| ModelError::unreadable(&path, cause))?;
         let path = locate(&MINILM, &self.settings)?;
+        // rten goes by a file's extension, and a fresh download in the hub's cache has none.
+        let file = std::fs::read(&path).map_err(|cause| ModelError::unreadable(&path, cause))?;
         // Loading uses a thread pool. On ours it could pick up another caller's work, which would wait for this lock.
-        let load = || ModelOptions::with_all_ops().prepack_weights(true).load_file(&path);
+        let load = || ModelOptions::with_all_ops().prepack_weights(true).load(file);
         let model = std::thread::scope(|scope| scope.spawn(load).join())
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             .map_err(|cause| ModelError::unreadable(&path, cause))?;
