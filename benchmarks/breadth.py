@@ -25,10 +25,8 @@ from itertools import accumulate, product
 from pathlib import Path
 from typing import Any
 
-MODEL = """
-<ir_version: 8, opset_import: ["": 13]>
-colour (float[N, 3, 8, 8] pixels) => (float[N, 3] means) { means = ReduceMean<axes = [2, 3], keepdims = 0>(pixels) }
-"""
+from common import COLOUR_MODEL, environment
+
 PICTURES = 30_000
 INTERFACES = ["cli", "grpc", "web"]
 
@@ -45,7 +43,7 @@ def write_inputs(folder: Path) -> None:
         blocks = Image.frombytes("RGB", (detail, detail), rng.randbytes(3 * detail**2))
         blocks.resize((width, height)).save(folder / name)
 
-    onnx.save(onnx.parser.parse_model(MODEL), folder / "colour.onnx")
+    onnx.save(onnx.parser.parse_model(COLOUR_MODEL), folder / "colour.onnx")
     for n in range(PICTURES):
         picture(f"images/{n}.jpg", 32, 24, 4)
     for n in range(1000):
@@ -65,8 +63,7 @@ def write_inputs(folder: Path) -> None:
 class CommandLine:
     def __init__(self, binary: Path, inputs: Path, home: Path, items: int) -> None:
         self.binary, self.inputs, self.home = binary, inputs, home
-        self.settings = {name: value for name, value in os.environ.items() if not name.startswith("TIARA_")} | {
-            "TIARA_HOME": str(home),
+        self.settings = environment(home) | {
             "TIARA_MODELS__ONNX__COLOUR__PATH": str(inputs / "colour.onnx"),
             "TIARA_SOURCES__PICTURES__PATH": str(inputs / f"{items}.jsonl"),
         }

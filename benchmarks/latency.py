@@ -7,7 +7,6 @@ benchmarks/latency.py ../shared/photos --site flickr openverse
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import tempfile
@@ -16,6 +15,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
+
+from common import environment
 
 
 @contextmanager
@@ -35,12 +36,9 @@ def stand_in(binaries: Path, site: str, collection: str, latency_ms: int) -> Ite
 
 def seconds_to_search(binaries: Path, site: str, settings: dict[str, str], target: str, seed: int) -> float:
     command = [str(binaries / "tiara"), "search", "--source", site, "--class", target, "--seed", str(seed), "--json"]
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TIARA_")}
     with tempfile.TemporaryDirectory() as home:
         started = time.monotonic()
-        ran = subprocess.run(
-            command, check=False, env=inherited | settings | {"TIARA_HOME": home}, capture_output=True, text=True
-        )
+        ran = subprocess.run(command, check=False, env=environment(home) | settings, capture_output=True, text=True)
         seconds = time.monotonic() - started
     if ran.returncode or json.loads(ran.stdout)["stop_reason"] != "images":
         raise SystemExit(f"the search did not spend its images, so its time says nothing:\n{ran.stderr}")

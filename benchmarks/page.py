@@ -6,7 +6,6 @@ benchmarks/page.py ../shared/photos
 """
 
 import argparse
-import os
 import shutil
 import statistics
 import subprocess
@@ -17,12 +16,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
+from common import COLOUR_MODEL, environment
 from playwright.sync_api import Page, expect, sync_playwright
 
-MODEL = """
-<ir_version: 8, opset_import: ["": 13]>
-colour (float[N, 3, 8, 8] pixels) => (float[N, 3] means) { means = ReduceMean<axes = [2, 3], keepdims = 0>(pixels) }
-"""
 COUNT_STALLS = """
 window.stalls = [];
 new PerformanceObserver((tasks) => stalls.push(...tasks.getEntries().map((task) => task.duration)))
@@ -34,9 +30,8 @@ ROUNDS = 5
 @contextmanager
 def tiara_ui(binary: Path, collection: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as home:
-        onnx.save(onnx.parser.parse_model(MODEL), f"{home}/colour.onnx")
-        settings = {name: value for name, value in os.environ.items() if not name.startswith("TIARA_")}
-        settings |= {"TIARA_HOME": home, "TIARA_MODELS__ONNX__COLOUR__PATH": f"{home}/colour.onnx"}
+        onnx.save(onnx.parser.parse_model(COLOUR_MODEL), f"{home}/colour.onnx")
+        settings = environment(home) | {"TIARA_MODELS__ONNX__COLOUR__PATH": f"{home}/colour.onnx"}
         command = [str(binary), "ui", "--no-open", "--source", str(collection)]
         with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as process:
             try:

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import grpc
+from common import environment
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "proto"))
 messages, services = grpc.protos_and_services("tiara/v1/search.proto")
@@ -53,8 +54,7 @@ class Server:
 
 @contextmanager
 def serve(binary: Path, collection: Path, home: str) -> Iterator[Server]:
-    settings = {name: value for name, value in os.environ.items() if not name.startswith("TIARA_")}
-    settings |= {"TIARA_HOME": home, "TIARA_ADMIN_TOKEN": os.urandom(16).hex(), "TIARA_LOG": "error"}
+    settings = environment(home) | {"TIARA_ADMIN_TOKEN": os.urandom(16).hex(), "TIARA_LOG": "error"}
     settings["TIARA_SOURCES__PHOTOS__PATH"] = str(collection)
     command = [str(binary), "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as process:

@@ -14,6 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from common import environment
+
 SCORING_THREADS = ("decoder", "model", "rten-0")
 
 
@@ -36,7 +38,7 @@ def main() -> None:
     search = [args.tiara, "search", "--source", args.collection, "--class", "airliner", "--window", "16"]
 
     with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor() as reader:
-        settings = os.environ | {"TIARA_HOME": home}
+        settings = environment(home)
         # This leaves the models and the tag vectors cached, and no features.
         for command in (search, [args.tiara, "cache", "clear", "features"]):
             subprocess.run(command, env=settings, check=True, capture_output=True)

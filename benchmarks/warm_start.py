@@ -8,13 +8,13 @@ The collection's items must be the first of the bed, whose scores say how good t
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import environment
 
 EARLIER = range(35, 1000, 100)
 TARGETS = range(0, 1000, 100)
@@ -33,7 +33,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
 
         def tiara(*words: object) -> str:
-            command, settings = [args.tiara, *map(str, words)], os.environ | {"TIARA_HOME": home}
+            command, settings = [args.tiara, *map(str, words)], environment(home)
             return subprocess.run(command, env=settings, check=True, capture_output=True, text=True).stdout
 
         def search(target: int, *flags: object) -> Any:
