@@ -1,11 +1,11 @@
-# Sourced by tests that need a network of their own. It runs the caller again in new network, mount and process
-# namespaces, so that nothing outside is reached or changed, and all that it starts ends with it. Needs root.
+# Sourced, with their own command line, by tests that need a network of their own. It runs that in new network, mount and
+# process namespaces, so that nothing outside is reached or changed, and all that it starts ends with it. Needs root.
 set -euo pipefail
 if [ -z "${scratch:-}" ]; then
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   chmod 755 "$scratch"
-  scratch=$scratch unshare --net --mount --pid --fork --kill-child --mount-proc "$0" "$@"
+  scratch=$scratch unshare --net --mount --pid --fork --kill-child --mount-proc "$@"
   exit
 fi
 ip link set lo up
