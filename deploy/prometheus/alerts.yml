@@ -13,7 +13,7 @@ groups:
         expr: sum by (namespace) (increase(tiara_stops_total{reason="credential"}[15m])) > 0
         labels: { severity: critical }
         annotations:
-          summary: A site has refused a key, and searches have stopped
+          summary: A site has refused the shared key, and searches have stopped
           description: "`tiara doctor --source NAME` checks the shared key. Replace it, and tenants can resume."
 
       - alert: TiaraSearchesStalled

@@ -18,7 +18,7 @@ use crate::opening::Opening;
 use crate::policy::{Move, Policy, Room};
 
 /// The paper starts from this many tags.
-const STARTING_TAGS: usize = 100;
+pub const STARTING_TAGS: usize = 100;
 /// With a hint, this many tags nearest to it are tried first.
 const HINTED_TAGS: usize = 4;
 

@@ -49,7 +49,7 @@ impl Bed {
         self.positions.get(id).copied()
     }
 
-    pub fn random_tags(&self, count: usize, seed: u64) -> Vec<Tag> {
+    pub(crate) fn random_tags(&self, count: usize, seed: u64) -> Vec<Tag> {
         self.tags.sample(&mut Pcg64Mcg::seed_from_u64(seed), count).cloned().collect()
     }
 

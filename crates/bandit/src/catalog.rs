@@ -243,7 +243,7 @@ impl Catalog {
 }
 
 fn is_blocked(texts: &FxHashSet<String>, tag: &Tag) -> bool {
-    !texts.is_empty() && [tag.text(), tag.query()].iter().any(|form| texts.contains(&form.to_lowercase()))
+    !texts.is_empty() && tag.names().iter().any(|name| texts.contains(name))
 }
 
 /// Two tags with one query are one arm, however they read.

@@ -20,17 +20,16 @@ impl Opening {
             let others = if setup.tags.is_empty() { setup.source_tags.clone() } else { Vec::new() };
             return Ok(Self { favoured: setup.tags.clone(), others, hinted: false });
         }
-        let hints = setup.hints.iter().filter(|_| setup.open_vocabulary);
         Ok(Self {
-            favoured: hints.map(|hint| Tag::new(&hint.to_lowercase())).collect(),
+            favoured: if setup.open_vocabulary { setup.hints.clone() } else { Vec::new() },
             others: nearest_first(&setup.source_tags, &setup.hints, embedder)?,
             hinted: true,
         })
     }
 }
 
-fn nearest_first(tags: &[Tag], hints: &[String], embedder: &dyn Embedder) -> Result<Vec<Tag>, EmbedError> {
-    let hints = embedder.embed(&hints.iter().map(String::as_str).collect::<Vec<_>>())?;
+fn nearest_first(tags: &[Tag], hints: &[Tag], embedder: &dyn Embedder) -> Result<Vec<Tag>, EmbedError> {
+    let hints = embedder.embed(&hints.iter().map(Tag::text).collect::<Vec<_>>())?;
     let vectors = embedder.embed(&tags.iter().map(Tag::text).collect::<Vec<_>>())?;
     let nearness = |vector: &[f32]| hints.iter().map(|hint| cosine(hint, vector)).fold(f32::MIN, f32::max);
     let mut ranked: Vec<_> = tags.iter().zip(&vectors).map(|(tag, vector)| (tag, nearness(vector))).collect();

@@ -62,7 +62,7 @@ enum Notice {
     SetAside(u32),
     Budget(Budget),
     AddTag(Tag),
-    BlockTag(String),
+    Block(String, bool),
 }
 
 /// A step whose outcome the policy has not seen.
@@ -167,14 +167,18 @@ impl Planner {
         self.notices.push_back(Notice::Budget(budget));
     }
 
-    /// Asks for this tag next, and lifts any block on it.
+    /// Asks for this tag next.
     pub fn add_tag(&mut self, tag: Tag) {
         self.notices.push_back(Notice::AddTag(tag));
     }
 
     /// Never asks for this tag, nor scores items that carry it.
     pub fn block_tag(&mut self, text: &str) {
-        self.notices.push_back(Notice::BlockTag(text.to_owned()));
+        self.notices.push_back(Notice::Block(text.to_owned(), true));
+    }
+
+    pub fn unblock_tag(&mut self, text: &str) {
+        self.notices.push_back(Notice::Block(text.to_owned(), false));
     }
 
     /// Learns from items whose rewards and themes are known at no cost. They are never scored, and not charged.
@@ -238,9 +242,8 @@ impl Planner {
             Notice::Report(step, outcome) => return self.receive(step, outcome),
             Notice::SetAside(step) => self.flights.get_mut(&step).into_iter().for_each(|flight| flight.aside = true),
             Notice::Budget(budget) => self.ledger.set_budget(budget),
-            Notice::BlockTag(text) => self.catalog.set_blocked(&text, true),
+            Notice::Block(text, blocked) => self.catalog.set_blocked(&text, blocked),
             Notice::AddTag(tag) => {
-                self.catalog.set_blocked(tag.text(), false);
                 let tag = self.catalog.add_arm(&tag);
                 self.requests.push_back(tag);
                 self.policy.steer(&self.catalog, tag)?;

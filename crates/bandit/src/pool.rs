@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
-use tiara_core::{EmbedError, Embedder, Tag};
+use tiara_core::{EmbedError, Embedder, moments};
 
 use self::belief::Belief;
 use self::market::Market;
@@ -76,8 +76,7 @@ impl Pool {
     ) -> Result<Self, EmbedError> {
         let mut favoured: Vec<_> = opening.favoured.iter().map(|tag| catalog.add_arm(tag)).collect();
         let others: Vec<_> = opening.others.iter().map(|tag| catalog.add_arm(tag)).collect();
-        let mut leanings: Vec<_> =
-            setup.hints.iter().map(|hint| catalog.meet_tag(&Tag::new(&hint.to_lowercase()))).collect();
+        let mut leanings: Vec<_> = setup.hints.iter().map(|hint| catalog.meet_tag(hint)).collect();
         leanings.extend(favoured.iter().take(EMBEDDED_AT_ONCE).filter(|_| !setup.tags.is_empty()));
         let (market, subjects) = Market::new(setup, catalog);
 
@@ -247,7 +246,7 @@ impl Policy for Pool {
     /// The mean reward of a tag's known items, drawn towards the mean of them all by two imagined ones.
     fn estimates(&self, catalog: &Catalog) -> Vec<(TagIndex, f64)> {
         let rewards = self.belief.rewards(catalog);
-        let mut sums = vec![2.0 * targets::standardised(&rewards).1; catalog.tags().len()];
+        let mut sums = vec![2.0 * moments(&rewards).0; catalog.tags().len()];
         for (item, reward) in catalog.items().iter().zip(rewards) {
             item.tags().for_each(|tag| sums[tag] += reward);
         }

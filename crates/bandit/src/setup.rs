@@ -14,7 +14,7 @@ pub struct Setup {
     /// The source's starting tags, commonest first. They are used when the user gave none.
     pub source_tags: Vec<Tag>,
     /// Words that probably lead to high scores, best first.
-    pub hints: Vec<String>,
+    pub hints: Vec<Tag>,
     /// Whether words that no page has shown may be asked for.
     pub open_vocabulary: bool,
 }
@@ -48,7 +48,7 @@ pub fn check_policy(policy: &PolicySpec) -> Result<(), PlanError> {
 }
 
 impl Setup {
-    pub(crate) fn check(&self) -> Result<(), PlanError> {
+    pub fn check(&self) -> Result<(), PlanError> {
         if self.policy.kind == PolicyKind::Keyword && self.hints.is_empty() && self.tags.is_empty() {
             return Err(PlanError::NoHint);
         }

@@ -2,28 +2,7 @@
 //! machine has while giving the same bits on every machine.
 
 use multiversion::multiversion;
-
-const LANES: usize = 32;
-
-#[multiversion(targets("x86_64+avx2"))]
-pub fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let length = a.len().min(b.len());
-    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<LANES>(), b[..length].as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    let mut eighths: [f32; 8] = std::array::from_fn(|at| (sums[at] + sums[at + 8]) + (sums[at + 16] + sums[at + 24]));
-    let ((a, a_rest), (b, b_rest)) = (a_rest.as_chunks::<8>(), b_rest.as_chunks::<8>());
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..8 {
-            eighths[lane] += a[lane] * b[lane];
-        }
-    }
-    eighths.into_iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| a * b).sum::<f32>()
-}
+use tiara_core::dot;
 
 #[multiversion(targets("x86_64+avx2"))]
 pub fn add_scaled(sum: &mut [f32], scale: f32, vector: &[f32]) {

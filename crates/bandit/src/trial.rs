@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use tiara_core::{Action, Budget, Embedder, ItemId, PolicyKind, PolicySpec, digest};
+use tiara_core::{Action, Budget, Embedder, ItemId, PolicyKind, PolicySpec, Tag, digest};
 
+use crate::arms::STARTING_TAGS;
 use crate::{Bed, Next, Outcome, PlanError, Planner, Setup};
 
-/// As in the paper, a search starts from this many random tags.
-const STARTING_TAGS: usize = 100;
 /// Quality is judged on this many results.
 const JUDGED: usize = 10;
 
@@ -34,10 +33,6 @@ impl Rewards {
 
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    pub fn values(&self) -> &[f64] {
-        &self.values
     }
 }
 
@@ -123,7 +118,7 @@ impl Trial {
             page_size: self.page_size,
             tags: Vec::new(),
             source_tags: if by_keyword { bed.tags().to_vec() } else { bed.random_tags(STARTING_TAGS, seed) },
-            hints: self.hints.clone(),
+            hints: self.hints.iter().map(|hint| Tag::new(&hint.to_lowercase())).collect(),
             open_vocabulary: !by_keyword,
         }
     }

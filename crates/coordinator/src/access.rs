@@ -8,13 +8,14 @@ use std::time::Duration;
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use tiara_core::{ApiError, ApiResult, Secret};
+use tiara_core::{ApiError, ApiResult, Secret, Tenant};
 
-use tokio::sync::Semaphore;
-
-use crate::{Coordinator, Session};
+use crate::{Coordinator, Session, Turns};
 
 const UPLOADS_AT_ONCE: usize = 4;
+/// A tenant's open streams: a few for each search that it may run, and some for pages that were left open.
+const STREAMS_FOR_EACH_SEARCH: usize = 4;
+const SPARE_STREAMS: usize = 32;
 /// How soon a revoked token loses its open streams.
 const TOKEN_RECHECK: Duration = Duration::from_secs(5);
 
@@ -30,13 +31,16 @@ pub struct Access {
     admin_token: Secret,
     /// By tenant and rate, so that a changed limit takes effect at once.
     limiters: moka::sync::Cache<(String, u32), Arc<DefaultDirectRateLimiter>>,
-    uploads: parking_lot::Mutex<HashMap<String, Arc<Semaphore>>>,
+    /// Take one before reading a request that may carry pictures, so that one tenant cannot fill the memory.
+    pub uploads: Turns,
+    /// Each open stream holds a clone of its tenant's.
+    streams: parking_lot::Mutex<HashMap<String, Arc<()>>>,
 }
 
 impl Access {
     pub fn new(coordinator: Arc<Coordinator>, admin_token: Secret) -> Self {
         let limiters = moka::sync::Cache::builder().time_to_idle(Duration::from_secs(60)).build();
-        Self { coordinator, admin_token, limiters, uploads: Default::default() }
+        Self { coordinator, admin_token, limiters, uploads: Turns::new(UPLOADS_AT_ONCE), streams: Default::default() }
     }
 
     pub async fn identify(&self, token: &Secret) -> ApiResult<Caller> {
@@ -44,13 +48,6 @@ impl Access {
             return Ok(Caller::Admin);
         }
         Ok(Caller::Tenant(self.coordinator.session(self.coordinator.tenants().authenticate(token).await?)))
-    }
-
-    /// Take this before reading a request that may carry pictures, so that one tenant cannot fill the memory.
-    pub async fn turn_to_upload(&self, session: &Session) -> impl Send + use<> {
-        let new = || Arc::new(Semaphore::new(UPLOADS_AT_ONCE));
-        let turns = self.uploads.lock().entry(session.tenant().name.clone()).or_insert_with(new).clone();
-        turns.acquire_owned().await
     }
 
     /// Also counts the request against a tenant's rate.
@@ -65,14 +62,26 @@ impl Access {
         Ok(caller)
     }
 
-    /// Ends a stream with an error when its token is revoked or this replica drains.
-    pub fn supervise<T: Send + 'static>(
+    fn count_stream(&self, tenant: &Tenant) -> ApiResult<Arc<()>> {
+        let most = SPARE_STREAMS + STREAMS_FOR_EACH_SEARCH * tenant.limits.searches as usize;
+        let mut streams = self.streams.lock();
+        let open = streams.entry(tenant.name.clone()).or_default();
+        if Arc::strong_count(open) > most {
+            return Err(ApiError::Exhausted(format!("this tenant may keep {most} streams open: close some watches")));
+        }
+        Ok(open.clone())
+    }
+
+    /// Opens a stream if its tenant has room, and ends it with an error when its token is revoked or this replica drains.
+    pub async fn supervise<T: Send + 'static>(
         self: &Arc<Self>,
-        token: Secret,
-        replies: impl Stream<Item = ApiResult<T>> + Send + 'static,
-    ) -> BoxStream<'static, ApiResult<T>> {
-        let access = self.clone();
+        (session, token): (&Session, Secret),
+        opening: impl Future<Output = ApiResult<impl Stream<Item = ApiResult<T>> + Send + 'static>>,
+    ) -> ApiResult<BoxStream<'static, ApiResult<T>>> {
+        let (access, counted) = (self.clone(), self.count_stream(session.tenant())?);
+        let replies = opening.await?;
         let revoked = async move {
+            let _while_it_is_open = counted;
             loop {
                 tokio::time::sleep(TOKEN_RECHECK).await;
                 if let Err(error @ ApiError::Unauthenticated(_)) = access.identify(&token).await {
@@ -92,6 +101,6 @@ impl Access {
             };
             Ok(reply.map(|reply| (reply, (replies, ending))))
         };
-        stream::try_unfold((replies.boxed(), ending), next).boxed()
+        Ok(stream::try_unfold((replies.boxed(), ending), next).boxed())
     }
 }

@@ -10,8 +10,10 @@ use tiara_store::StoreResult;
 
 use crate::event::{Known, Status, decode, encode};
 use crate::gateway::Gateway;
+use crate::outages::patiently;
 use crate::progress::{Found, Progress};
-use crate::services::{Services, off_thread, patiently};
+use crate::services::Services;
+use crate::threads::off_thread;
 
 /// The most pictures that teach a new search, besides those that a profile has delivered.
 const MOST_KNOWN: usize = 2000;

@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
 
 use crate::event::{Event, decode};
 use crate::progress::Progress;
-use crate::services::off_thread;
+use crate::threads::off_thread;
 
 /// Entries in one read, so that a long journal does not hold the store up.
 const CHUNK: u32 = 2048;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary};
+use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag};
 
 use crate::progress::{Found, Progress};
 
 impl Progress {
-    /// The best pictures, best first. Copies fold into one, and each of a board's themes gets its turn.
+    /// The best pictures. Copies fold into one, and a board's themes take turns, so a larger `top` only adds to the end.
     pub fn results(&self, selection: &Selection) -> Vec<(&Found, Score)> {
         let shape = &self.start.spec.shape;
         let best_first = |a: &(&Found, Score), b: &(&Found, Score)| {
@@ -46,12 +46,11 @@ impl Progress {
                 true
             });
         }
-        results.sort_by(best_first);
         results
     }
 
     fn is_wanted(&self, item: &Item, selection: &Selection) -> bool {
-        let tags = || item.tags.iter().map(|tag| tag.text().to_lowercase());
+        let tags = || item.tags.iter().flat_map(Tag::names);
         self.ratings.get(&item.id) != Some(&false)
             && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains(&tag)))
             && selection.tag.as_ref().is_none_or(|wanted| tags().any(|tag| tag == wanted.to_lowercase()))

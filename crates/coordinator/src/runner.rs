@@ -7,13 +7,14 @@ mod outcomes;
 mod planning;
 mod steps;
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use tiara_bandit::Done;
-use tiara_core::{Command, Scorer, State};
+use tiara_core::{Command, Scorer, State, StopReason};
 use tiara_store::{Lease, Release};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
@@ -29,9 +30,10 @@ use self::steps::Steps;
 use crate::event::{Event, decode};
 use crate::gateway::Wait;
 use crate::metrics::{METRICS, label};
+use crate::outages::patiently;
 use crate::prior;
 use crate::progress::Progress;
-use crate::services::{Services, patiently};
+use crate::services::Services;
 use crate::stop::{Halt, Stop};
 use crate::trace::follow_traceparent;
 
@@ -128,11 +130,20 @@ impl Runner {
         self.planning.explain(&mut self.journal).await?;
         let delivered = matches!(stop.state, State::Finished | State::Cancelled);
         prior::save_profile(&self.assignment.services, &self.tenant, &self.journal.progress, delivered).await?;
-        let reason = stop.reason.map_or(stop.state.to_string(), |reason| reason.to_string());
+        let reason = match stop.reason {
+            // An operator is alerted to the shared key, and cannot mend a tenant's.
+            Some(StopReason::Credential) if self.has_own_key().await => "own_credential".to_owned(),
+            reason => reason.map_or(stop.state.to_string(), |reason| reason.to_string()),
+        };
         METRICS.stops.add(1, &[label("reason", &reason)]);
         tracing::info!(id = self.assignment.lease.search, tenant = self.tenant, reason, "search stopped");
         self.journal.record(Event::Stopped(stop));
         Ok(())
+    }
+
+    async fn has_own_key(&mut self) -> bool {
+        let sources = self.assignment.services.tenants.sources_with_keys(&self.tenant).await;
+        sources.is_ok_and(|sources| sources.contains(&self.journal.progress.start.spec.source))
     }
 
     /// Journals the new messages, and halts if they leave the search paused or cancelled.
@@ -193,10 +204,10 @@ impl Runner {
 
     /// Equips the search, which can take a while, without becoming deaf to its user.
     async fn get_ready(&mut self) -> Result<Equipment, Halt> {
-        let (services, signals) = (self.assignment.services.clone(), self.assignment.signals.clone());
+        let signals = self.assignment.signals.clone();
         let (absent, mut absences) = watch::channel(None);
         let equipping = equip(
-            services.clone(),
+            self.assignment.services.clone(),
             self.tenant.clone(),
             self.assignment.lease.clone(),
             self.assignment.attachment.clone(),
@@ -218,8 +229,31 @@ impl Runner {
             let known = prior::gather(&equipment.gateway, &equipment.examiner.info, &self.journal.progress).await?;
             self.journal.record(Event::Taught(known));
         }
-        self.planning.begin(&services, &self.journal.progress.start).await?;
+        self.planning.begin(&equipment.gateway, &self.journal.progress.start).await?;
         Ok(equipment)
+    }
+
+    /// Fetching forgotten pictures can wait for a quota, so it breaks off for new commands, which may change the plan.
+    async fn recall_features(&mut self, equipment: &Equipment) -> Result<ControlFlow<()>, Halt> {
+        let signals = self.assignment.signals.clone();
+        let (lacking, (waiting, mut waits)) = (self.feedback.lacking(&self.journal.progress), watch::channel(None));
+        let listener = |wait| drop(waiting.send_replace(wait));
+        let mut recalling = Box::pin(self.feedback.recall(&lacking, equipment, &listener));
+        loop {
+            tokio::select! {
+                biased;
+                recalled = &mut recalling => return recalled.map(Continue),
+                () = signals.shutdown.cancelled() => return Err(Halt::Shutdown),
+                () = signals.wake.notified() => break,
+                _ = waits.changed() => {}
+            }
+            let wait = waits.borrow_and_update().clone();
+            if wait.is_some() {
+                self.journal.flush(wait).await?;
+            }
+        }
+        drop(recalling);
+        self.read_inbox().await.map(Break)
     }
 
     async fn take_steps(
@@ -230,10 +264,16 @@ impl Runner {
     ) -> Result<std::convert::Infallible, Halt> {
         let signals = self.assignment.signals.clone();
         loop {
-            self.feedback.refit(equipment, &mut self.journal).await?;
+            if self.journal.progress.needs_refit {
+                let Continue(()) = self.recall_features(equipment).await? else { continue };
+                self.feedback.refit(&mut self.journal).await;
+            }
             let plan = self.planning.advance(&mut self.journal).await?;
             let is_held = plan == Plan::Held && self.journal.progress.open.is_empty();
-            self.feedback.ask(equipment, &mut self.journal, is_held || matches!(plan, Plan::Done(_))).await?;
+            if self.feedback.questions_are_due(&self.journal.progress, is_held || matches!(plan, Plan::Done(_))) {
+                let Continue(()) = self.recall_features(equipment).await? else { continue };
+                self.feedback.ask(&mut self.journal).await;
+            }
             if let Plan::Done(done) = plan {
                 return Err(Halt::Stop(Stop::done(done, self.journal.progress.budget, self.journal.progress.images)));
             }

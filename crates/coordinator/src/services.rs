@@ -2,24 +2,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use backon::{ExponentialBuilder, Retryable};
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tiara_core::{ApiError, ApiResult, Embedder, LOCAL_TENANT, ModelSpec, Oracle, OracleError, Scorer, ScorerError};
-use tiara_core::{Secret, Source, SourceSettings};
+use tiara_core::{
+    ApiError, ApiResult, Embedder, LOCAL_TENANT, ModelSpec, Oracle, Scorer, Secret, Source, SourceSettings,
+};
 use tiara_models::ModelSettings;
-use tiara_store::{Cache, CachedEmbedder, Store, StoreError};
-use tokio::sync::Semaphore;
+use tiara_store::{Cache, CachedEmbedder, Store};
 
 use crate::batcher::Batcher;
 use crate::fair::FairSemaphore;
 use crate::gateway::Gates;
-use crate::metrics::{METRICS, label};
 use crate::readers::Readers;
 use crate::tenants::Tenants;
+use crate::threads::{cores, off_thread};
 
 /// The `coordinator` table of the settings.
 #[derive(Clone, Debug, Deserialize)]
@@ -115,10 +114,8 @@ impl Services {
     }
 
     pub async fn embedder(&self, name: Option<&str>) -> ApiResult<Arc<dyn Embedder>> {
-        let registered = name.and_then(|name| self.parts.embeddings.get(name));
-        let name = registered.map(|path| path.display().to_string()).or(name.map(str::to_owned));
-        let opening = open_embedder(name.clone(), self.parts.models.clone(), self.parts.cache.clone());
-        self.embedders.try_get_with(name, opening).await.map_err(|error| (*error).clone())
+        let opening = open_embedder(name, &self.parts.embeddings, self.parts.models.clone(), self.parts.cache.clone());
+        self.embedders.try_get_with(name.map(str::to_owned), opening).await.map_err(|error| (*error).clone())
     }
 
     /// Searches that use one of the operator's models share its batches.
@@ -131,77 +128,14 @@ impl Services {
     }
 }
 
-/// The default model, or a GloVe file, behind the cache.
+/// The default model, or a GloVe file by its path or its `registered` name, behind the cache.
 pub async fn open_embedder(
-    name: Option<String>,
+    name: Option<&str>,
+    registered: &BTreeMap<String, PathBuf>,
     models: ModelSettings,
     cache: Arc<dyn Cache>,
 ) -> ApiResult<Arc<dyn Embedder>> {
+    let name = name.map(|name| registered.get(name).map_or(name.to_owned(), |path| path.display().to_string()));
     let opened = off_thread(move || tiara_models::open_embedder(name.as_deref(), &models)).await;
     Ok(Arc::new(CachedEmbedder::new(opened.map_err(|error| ApiError::Invalid(error.to_string()))?, cache)))
-}
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
-/// Runs heavy work off the async threads, a few pieces at a time.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    static THREADS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * cores()));
-    let turn = THREADS.acquire().await;
-    let running = tokio::task::spawn_blocking(move || (work(), turn).0);
-    match running.await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop this task.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}
-
-/// An error that may mean only that a part of the fleet is away.
-pub trait Outage {
-    fn absent_part(&self) -> Option<&'static str>;
-}
-
-impl Outage for StoreError {
-    fn absent_part(&self) -> Option<&'static str> {
-        matches!(self, Self::Unavailable(_)).then_some("the store")
-    }
-}
-
-impl Outage for ApiError {
-    fn absent_part(&self) -> Option<&'static str> {
-        matches!(self, Self::Unavailable(_)).then_some("the store")
-    }
-}
-
-impl Outage for OracleError {
-    fn absent_part(&self) -> Option<&'static str> {
-        matches!(self, Self::Unavailable(_)).then_some("an oracle worker")
-    }
-}
-
-impl Outage for ScorerError {
-    fn absent_part(&self) -> Option<&'static str> {
-        matches!(self, Self::Unavailable(_)).then_some("a scoring worker")
-    }
-}
-
-/// Waits out an outage, however long, telling `waiting` what is away.
-pub async fn patiently<T, E: Outage, F: Future<Output = Result<T, E>>>(
-    attempt: impl FnMut() -> F,
-    waiting: impl Fn(&'static str),
-) -> Result<T, E> {
-    let backoff = ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(50))
-        .with_max_delay(Duration::from_secs(1))
-        .with_jitter()
-        .without_max_times();
-    let note = |error: &E, _| {
-        if let Some(part) = error.absent_part() {
-            METRICS.outages.add(1, &[label("part", part)]);
-            waiting(part);
-        }
-    };
-    attempt.retry(backoff).when(|error| error.absent_part().is_some()).notify(note).await
 }

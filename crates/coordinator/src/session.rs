@@ -94,6 +94,15 @@ impl Session {
         ApiError::Exhausted(format!("this tenant may run {most} searches at once: wait for one to end, or cancel one"))
     }
 
+    /// As `get`, but with a board's themes in turn and not by score, which is an order that can be paged through.
+    pub async fn get_in_turn(&self, id: &str, selection: Selection) -> ApiResult<Report> {
+        checks::top(selection.top.unwrap_or(1))?;
+        let record = self.record(id).await?;
+        let (summary, progress) = (self.summary(&record)?, self.read(&record).await?);
+        let report = tokio::task::spawn_blocking(move || progress.report(summary, &selection));
+        report.await.map_err(|error| ApiError::Internal(error.to_string()))
+    }
+
     /// Runs the search here with the tenant's own scorer, taking it from whoever had it. The task ends with the run.
     pub async fn attach(&self, id: &str, scorer: Arc<dyn Scorer>) -> ApiResult<JoinHandle<()>> {
         let (store, record) = (self.services().store(), self.record(id).await?);
@@ -119,11 +128,10 @@ impl Searches for Session {
     }
 
     async fn get(&self, id: &str, selection: Selection) -> ApiResult<Report> {
-        checks::top(selection.top.unwrap_or(1))?;
-        let record = self.record(id).await?;
-        let (summary, progress) = (self.summary(&record)?, self.read(&record).await?);
-        let report = tokio::task::spawn_blocking(move || progress.report(summary, &selection));
-        report.await.map_err(|error| ApiError::Internal(error.to_string()))
+        let mut report = self.get_in_turn(id, selection).await?;
+        let sign = if report.minimize { -1. } else { 1. };
+        report.results.sort_by(|a, b| (sign * b.score).total_cmp(&(sign * a.score)).then_with(|| a.id.cmp(&b.id)));
+        Ok(report)
     }
 
     async fn list(&self, from: Option<u64>, count: u32) -> ApiResult<Listing> {

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream, StreamExt};
 
 use crate::{Account, Command, Listing, NewSearch, Report, Selection, SourceOffer, Summary, Update};
 
@@ -28,6 +28,22 @@ pub trait Searches: Send + Sync {
     async fn sources(&self) -> ApiResult<Vec<SourceOffer>>;
 
     async fn account(&self) -> ApiResult<Account>;
+}
+
+/// Makes the stream that `Searches::watch` promises, from something that waits for one update at a time.
+#[async_trait]
+pub trait Watcher: Send + Sized + 'static {
+    async fn next_update(&mut self) -> ApiResult<Update>;
+
+    fn until_the_search_ends(self) -> BoxStream<'static, ApiResult<Update>> {
+        let next = |watcher: Option<Self>| async {
+            let Some(mut watcher) = watcher else { return Ok(None) };
+            let update = watcher.next_update().await?;
+            let goes_on = !update.summary.state.has_ended();
+            Ok(Some((update, goes_on.then_some(watcher))))
+        };
+        stream::try_unfold(Some(self), next).boxed()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -57,7 +57,7 @@ impl Head {
             Self::Given => Score::from_features(features)?,
             // By way of its digits, so that a model's 0.1 does not become 0.10000000149.
             Self::Output { index } => plain(features.get(*index)?.to_string().parse().ok()?),
-            Self::Linear { weights, bias } => plain(project(weights)? + f64::from(*bias)),
+            Self::Linear { weights, bias } => plain(weighted_sum(weights, features)? + f64::from(*bias)),
             Self::Likeness { themes } => nearest(themes, project_unit)?,
             Self::Kernel { themes, sigma } => {
                 let Score { value, theme } = nearest(themes, |theme| Some(-squared_distance(theme, features)?))?;
@@ -81,6 +81,12 @@ impl Head {
     }
 }
 
+/// A feature without weight does not count even if it is infinite, as the log-probability of another class can be.
+fn weighted_sum(weights: &[f32], features: &[f32]) -> Option<f64> {
+    let terms = weights.iter().zip(features).filter(|(weight, _)| **weight != 0.0);
+    (weights.len() == features.len()).then(|| terms.map(|(weight, feature)| f64::from(weight * feature)).sum())
+}
+
 fn nearest(themes: &[Floats], closeness: impl Fn(&[f32]) -> Option<f64>) -> Option<Score> {
     let scores = (0..).zip(themes).filter_map(|(theme, centre)| Some(Score { value: closeness(centre)?, theme }));
     scores.max_by(|a, b| a.value.total_cmp(&b.value))
@@ -88,4 +94,16 @@ fn nearest(themes: &[Floats], closeness: impl Fn(&[f32]) -> Option<f64>) -> Opti
 
 fn squared_distance(a: &[f32], b: &[f32]) -> Option<f64> {
     (a.len() == b.len()).then(|| a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_has_a_score_although_another_is_impossible() {
+        let head = Head::Linear { weights: vec![1.0, 0.0].into(), bias: 0.0 };
+        assert_eq!(head.score(&[-0.5, f32::NEG_INFINITY]).map(|score| score.value), Some(-0.5));
+        assert_eq!(head.score(&[f32::NEG_INFINITY, -0.5]), None);
+    }
 }

@@ -19,12 +19,12 @@ const SEPARATOR: char = '\u{1f}';
 impl Tag {
     /// A tag that reads as it is queried.
     pub fn new(query: &str) -> Self {
-        Self { query: printable(query), text: None }
+        Self { query: without_controls(query), text: None }
     }
 
     /// A tag that is queried in one form (`black_swan`, a taxon's number) and reads in another.
     pub fn with_text(query: &str, text: &str) -> Self {
-        let (query, text) = (printable(query), printable(text));
+        let (query, text) = (without_controls(query), without_controls(text));
         Self { text: (text != query).then_some(text), query }
     }
 
@@ -36,9 +36,14 @@ impl Tag {
     pub fn text(&self) -> &str {
         self.text.as_deref().unwrap_or(&self.query)
     }
+
+    /// What a person may call it when they block it or look it up, in lower case.
+    pub fn names(&self) -> [String; 2] {
+        [self.text(), self.query()].map(str::to_lowercase)
+    }
 }
 
-fn printable(text: &str) -> Arc<str> {
+fn without_controls(text: &str) -> Arc<str> {
     if text.contains(char::is_control) { text.replace(char::is_control, " ").into() } else { text.into() }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::Head;
+use crate::{Cause, Failure, Head};
 
 /// What turns a picture into features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +99,11 @@ pub struct Objective {
 }
 
 impl Objective {
+    pub fn score(&self, features: &[f32]) -> Result<f64, Failure> {
+        let no_score = || Failure::new(Cause::NoScore, "the objective gave NaN or infinity");
+        Ok(self.head.score(features).ok_or_else(no_score)?.value)
+    }
+
     /// A score as the policy sees it, where more is always better.
     pub fn reward(&self, score: f64) -> f64 {
         if self.minimize { -score } else { score }

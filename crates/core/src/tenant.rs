@@ -35,6 +35,11 @@ impl TenantLimits {
         requests_per_second: 1_000_000,
         upload_bytes: 256 << 20,
     };
+
+    /// The pictures, and room for the rest of a request.
+    pub fn largest_request(&self) -> usize {
+        self.upload_bytes as usize + (1 << 20)
+    }
 }
 
 impl Default for TenantLimits {

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rayon::prelude::*;
-use tiara_core::{EmbedError, Embedder, Vector};
+use tiara_core::{EmbedError, Embedder, Vector, floats_to_bytes};
 
 use crate::ModelError;
 
@@ -50,8 +50,7 @@ impl Glove {
             for (number, entry) in chunk.into_par_iter().map(parse).collect::<Vec<_>>() {
                 let on_line = |cause| format!("line {number} {cause}");
                 let Some((word, vector)) = entry.map_err(on_line)? else { continue };
-                let bytes: Vec<u8> = vector.iter().flat_map(|value| value.to_le_bytes()).collect();
-                hasher.update(word.as_bytes()).update(b" ").update(&bytes);
+                hasher.update(word.as_bytes()).update(b" ").update(&floats_to_bytes(&vector));
                 glove.insert(word, vector).map_err(on_line)?;
             }
         }

@@ -61,7 +61,9 @@ enum Fault {
 impl Fault {
     fn may_pass(&self) -> bool {
         match self {
-            Self::Request(error) => error.status().is_none_or(|status| status.is_server_error()),
+            Self::Request(error) => {
+                error.status().is_none_or(|status| status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS)
+            }
             Self::Io(_) | Self::Mismatch => true,
             Self::Offline => false,
         }

@@ -45,7 +45,7 @@ pub(crate) fn input_format(signature: &Signature, given: &Preprocessing) -> Resu
     }
     normalisation.mean = given.mean.unwrap_or(normalisation.mean);
     normalisation.std = given.std.unwrap_or(normalisation.std);
-    normalisation.bgr = given.bgr;
+    normalisation.bgr |= given.bgr;
     if !normalisation.mean.iter().all(|mean| (-1.0..=1.0).contains(mean))
         || !normalisation.std.iter().all(|&std| std > 0.0 && std <= 2.0)
     {
@@ -121,6 +121,15 @@ struct ProcessorConfig {
     do_normalize: Option<bool>,
     image_mean: Option<[f32; 3]>,
     image_std: Option<[f32; 3]>,
+    /// MobileViT's: blue comes first.
+    #[serde(default)]
+    do_flip_channel_order: bool,
+    /// EfficientNet's: subtracts 1 after rescaling.
+    #[serde(default)]
+    rescale_offset: bool,
+    /// EfficientNet's: divides by `image_std` once more at the end.
+    #[serde(default)]
+    include_top: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -161,16 +170,20 @@ impl ProcessorConfig {
             Some(3) => Filter::Bicubic,
             Some(other) => return Err(format!("resample is {other}: use 0, 1, 2 or 3")),
         };
-        let normalises = self.do_normalize != Some(false);
-        let factor = if self.do_rescale == Some(false) { Some(1.0) } else { self.rescale_factor };
-        let on_our_scale = |values: Option<[f32; 3]>, neutral| {
-            let values = values.filter(|_| normalises).unwrap_or([neutral; 3]);
-            values.map(|value| value / factor.map_or(1.0, |factor| factor * 255.0))
-        };
-        let (mean, std) = (on_our_scale(self.image_mean, 0.0), on_our_scale(self.image_std, 1.0));
-        Ok((
-            Framing { width, height, share, stretch, filter, rounds_down: true },
-            Normalisation { mean, std, bgr: false },
-        ))
+        Ok((Framing { width, height, share, stretch, filter, rounds_down: true }, self.normalisation()))
+    }
+
+    fn normalisation(&self) -> Normalisation {
+        let (rescales, normalises) = (self.do_rescale != Some(false), self.do_normalize != Some(false));
+        let white = if rescales { self.rescale_factor.map_or(1.0, |factor| factor * 255.0) } else { 255.0 };
+        let offset = f32::from(rescales && self.rescale_offset);
+        let mut mean = self.image_mean.filter(|_| normalises).unwrap_or([0.0; 3]).map(|mean| (mean + offset) / white);
+        let divisions = i32::from(normalises) + i32::from(self.include_top);
+        let mut std = self.image_std.unwrap_or([1.0; 3]).map(|std| std.powi(divisions) / white);
+        if self.do_flip_channel_order {
+            mean.reverse();
+            std.reverse();
+        }
+        Normalisation { mean, std, bgr: self.do_flip_channel_order }
     }
 }

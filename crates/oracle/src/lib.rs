@@ -11,4 +11,4 @@ mod text;
 pub use collection::{Collection, CollectionError};
 pub use local::LocalOracle;
 pub use resolve::resolve;
-pub use sites::{site_names, takes_key};
+pub use sites::{site_names, takes_key, typed_tag};

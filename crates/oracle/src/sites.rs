@@ -7,11 +7,12 @@ mod flickr;
 mod inaturalist;
 mod openverse;
 mod photo_tags;
-mod safebooru;
+pub(crate) mod safebooru;
 
-use tiara_core::Source;
+use tiara_core::{Source, Tag};
 
 use crate::site::{SignIn, Site};
+use crate::text::fold;
 
 const SITES: &[(&str, &dyn Site)] = &[
     ("openverse", &openverse::Openverse),
@@ -27,10 +28,18 @@ pub fn site_names() -> Vec<&'static str> {
     SITES.iter().map(|(name, _)| *name).collect()
 }
 
+fn site_of(source: &Source) -> Option<&'static dyn Site> {
+    find(source.settings.site.as_ref().unwrap_or(&source.name)).filter(|_| source.settings.path.is_none())
+}
+
+/// A person's words as the source's own pages would have them. As two tags, their pages would be paid for twice.
+pub fn typed_tag(source: &Source, words: &str) -> Tag {
+    site_of(source).and_then(|site| site.tag(words)).unwrap_or_else(|| Tag::new(&fold(words)))
+}
+
 /// Whether a key makes the caller someone else to this source, with a quota of their own.
 pub fn takes_key(source: &Source) -> bool {
-    let site = find(source.settings.site.as_ref().unwrap_or(&source.name)).filter(|_| source.settings.path.is_none());
-    site.is_some_and(|site| !matches!(site.profile(&source.settings).sign_in, SignIn::Never))
+    site_of(source).is_some_and(|site| !matches!(site.profile(&source.settings).sign_in, SignIn::Never))
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static dyn Site> {

@@ -9,15 +9,13 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tiara_coordinator::{Access, Caller, follow_traceparent};
-use tiara_core::{ApiError, ApiResult, Secret, digest};
+use tiara_core::{ApiError, ApiResult, Secret, TenantLimits, digest};
 use tiara_proto::to_status;
 use tonic::Status;
 use tracing::Instrument;
 
 /// The one public call whose request may be large.
 pub const CREATE_SEARCH: &str = "/tiara.v1.SearchService/CreateSearch";
-/// Room for all but the pictures of a request.
-const PLAIN_REQUEST: usize = 1 << 20;
 
 /// The operator's tokens, as far as this process knows them.
 #[derive(Clone, Debug, Default)]
@@ -68,8 +66,8 @@ impl Guard {
         if let Caller::Tenant(session) = &caller
             && request.uri().path() == CREATE_SEARCH
         {
-            turn = Some(access.turn_to_upload(session).await);
-            request = request.map(|body| limited(body, session.tenant().limits.upload_bytes));
+            turn = Some(access.uploads.take(session).await);
+            request = request.map(|body| limited(body, session.tenant().limits));
         }
         request.extensions_mut().insert(caller);
         request.extensions_mut().insert(token);
@@ -77,11 +75,12 @@ impl Guard {
     }
 }
 
-fn limited(body: Body, uploads: u64) -> Body {
-    Body::new(Limited::new(body, uploads as usize + PLAIN_REQUEST).map_err(move |error| {
+fn limited(body: Body, limits: TenantLimits) -> Body {
+    Body::new(Limited::new(body, limits.largest_request()).map_err(move |error| {
         if error.is::<LengthLimitError>() {
             return Status::invalid_argument(format!(
-                "the request is too large: it may carry {uploads} bytes of pictures"
+                "the request is too large: it may carry {} bytes of pictures",
+                limits.upload_bytes
             ));
         }
         Status::from_error(error)

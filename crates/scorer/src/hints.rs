@@ -3,8 +3,8 @@
 use tiara_core::{ModelSpec, Picture, Scorer, ScorerError, dot};
 use tiara_models::BuiltIn;
 
-use crate::analyse_pictures;
 use crate::classes::Classes;
+use crate::pictures::analyse_pictures;
 
 const EXAMPLES_CLASSIFIED: usize = 10;
 const CLASSES_FOR_EXAMPLE: usize = 3;

@@ -17,7 +17,7 @@ mod themes;
 pub use classes::class_names;
 pub use decode::sniff;
 pub use local::LocalScorer;
-pub use pictures::{analyse_in_turn, analyse_pictures, glance};
+pub use pictures::{analyse_in_turn, glance};
 pub use preference::refit;
 pub use prepare::{MAX_EXAMPLES, prepare, prepare_to_score};
 pub use questions::most_informative;

@@ -30,7 +30,7 @@ impl LocalScorer {
         Self { settings: settings.into(), decoders, models: Mutex::default() }
     }
 
-    /// Loads the default and the registered models and runs it once, as a worker must before it reports ready.
+    /// Loads the default and the registered models and runs each once, as a worker must before it reports ready.
     pub async fn warm_up(&self) -> Result<(), ScorerError> {
         let defaults = [BuiltIn::Resnet18, BuiltIn::Dinov2].map(|model| model.to_string());
         for name in defaults.into_iter().chain(self.settings.onnx.keys().cloned()) {
@@ -40,7 +40,9 @@ impl LocalScorer {
     }
 
     fn loaded(&self, spec: &ModelSpec) -> Loading {
+        let is_registered = |name| self.settings.onnx.keys().any(|known| known.eq_ignore_ascii_case(name));
         let spec = match spec {
+            ModelSpec::Named(name) if is_registered(name) => ModelSpec::Named(name.to_lowercase()),
             // One copy of a model, however its name is spelled.
             ModelSpec::Named(name) => ModelSpec::Named(
                 name.parse::<BuiltIn>().map_or_else(|_| name.to_lowercase(), |model| model.to_string()),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tiara_core::{Head, dot, unit};
+use tiara_core::{Head, dot, evenly, moments, unit};
 
 use crate::themes::mean;
 
@@ -27,19 +27,15 @@ pub fn refit(base: &Head, minimize: bool, rated: &[(Arc<[f32]>, bool)], unrated:
     } else {
         // The new term gets the spread of the base's scores and a mean of 0, so the scores keep their scale.
         let seen = || background.iter().copied().chain(rated.iter().map(|(features, _)| features));
-        let (_, base_spread) = moments(seen().filter_map(|features| Some(base.score(features)?.value)));
-        let (centre, spread) = moments(seen().map(|features| dot(&weights, &unit(features)).into()));
+        let (_, base_spread) =
+            moments(&seen().filter_map(|features| Some(base.score(features)?.value)).collect::<Vec<_>>());
+        let (centre, spread) =
+            moments(&seen().map(|features| dot(&weights, &unit(features)).into()).collect::<Vec<_>>());
         (if spread > 0.0 && base_spread > 0.0 { STEERING * base_spread / spread } else { 1.0 }, -centre)
     };
     let signed = |value: f64| (if minimize { -scale } else { scale } * value) as f32;
     let weights = weights.iter().map(|&weight| signed(weight.into())).collect::<Vec<_>>().into();
     Head::Preference { base: Box::new(base.clone()), weights, bias: signed(bias) }
-}
-
-/// At most `count` items, spread over the whole list.
-pub(crate) fn evenly<T>(items: &[T], count: usize) -> impl ExactSizeIterator<Item = &T> {
-    let count = count.min(items.len());
-    (0..count).map(move |step| &items[step * items.len() / count])
 }
 
 /// The weights and the bias of the log-odds that a picture is wanted.
@@ -71,12 +67,4 @@ fn fit(rated: &[(Arc<[f32]>, bool)], background: &[&Arc<[f32]>]) -> (Vec<f32>, f
     }
     let bias = solution.pop().unwrap_or(0.0) - dot(&solution, &centre);
     (solution, bias)
-}
-
-/// The mean and the standard deviation.
-pub(crate) fn moments(values: impl Iterator<Item = f64>) -> (f64, f64) {
-    let values: Vec<_> = values.collect();
-    let count = values.len().max(1) as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
 }

@@ -9,7 +9,8 @@ use tiara_core::{
 use tiara_models::BuiltIn;
 
 use crate::classes::Classes;
-use crate::{analyse_pictures, hints, refit, themes};
+use crate::pictures::analyse_pictures;
+use crate::{hints, refit, themes};
 
 /// The most example pictures in one objective.
 pub const MAX_EXAMPLES: usize = 20_000;

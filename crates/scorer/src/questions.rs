@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use tiara_core::{Head, dot, unit};
+use tiara_core::{Head, dot, evenly, moments, unit};
 
-use crate::preference::evenly;
 use crate::themes::mean;
 
 /// Exploring compares every pair of these, so they are a sample.
@@ -51,7 +50,7 @@ fn explore(asked: &[Vec<f32>], pictures: &[Vec<f32>], count: usize) -> Vec<usize
 }
 
 fn exploit(scores: &[f64], pictures: &[Vec<f32>], count: usize) -> Vec<usize> {
-    let (centre, spread) = crate::preference::moments(scores.iter().copied());
+    let (centre, spread) = moments(&scores);
     let merit = |at: usize, covered: &[f32]| {
         ((scores[at] - centre) / spread.max(f64::MIN_POSITIVE)) as f32 - REDUNDANCY * covered[at]
     };

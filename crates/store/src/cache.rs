@@ -104,12 +104,3 @@ pub async fn open_cache(settings: &CacheSettings, folder: &Path) -> StoreResult<
         None => Arc::new(files::FileCache::open(&folder.join("cache.sqlite"), settings.size.0).await?),
     })
 }
-
-/// Little-endian, as vectors and features are cached.
-pub fn floats_to_bytes(floats: &[f32]) -> Vec<u8> {
-    floats.iter().flat_map(|float| float.to_le_bytes()).collect()
-}
-
-pub fn bytes_to_floats(bytes: &[u8]) -> Arc<[f32]> {
-    bytes.as_chunks().0.iter().map(|chunk| f32::from_le_bytes(*chunk)).collect()
-}

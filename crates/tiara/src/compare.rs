@@ -17,6 +17,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::json;
 use tiara_bandit::{Run, Trial};
+use tiara_coordinator::open_embedder;
 use tiara_core::{Budget, Embedder, PolicyKind};
 
 use self::bed_files::{Arena, Task};
@@ -83,9 +84,7 @@ pub async fn run(args: CompareArgs, mut settings: Settings) -> Result<ExitCode> 
     }
     let (cache, mut embedders) = (backend::cache(&settings).await?, Vec::new());
     for name in args.sweep.embeddings() {
-        let file =
-            name.map(|name| settings.embeddings.get(name).map_or(name.into(), |path| path.display().to_string()));
-        embedders.push(tiara_coordinator::open_embedder(file, settings.models.clone(), cache.clone()).await?);
+        embedders.push(open_embedder(name, &settings.embeddings, settings.models.clone(), cache.clone()).await?);
     }
 
     let needs_hints = args.hint.is_some() || contenders.iter().any(|one| one.policy.kind == PolicyKind::Keyword);

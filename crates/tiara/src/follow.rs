@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use tiara_core::{Command, Report, Selection, State};
 use tiara_web::{Export, OutFolder};
@@ -120,6 +120,7 @@ pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> R
     let mut export = Export::new(backend.searches(), report);
     folder.write(&mut export).await?;
     export.problems.iter().for_each(|problem| output::note(format_args!("warning: {problem}")));
+    ensure!(!export.has_failed(), "{} lists the results, but no picture came", folder.path().display());
     let pictures = report.results.len() - export.problems.len();
     output::note(format_args!("Wrote {pictures} pictures to {}", folder.path().display()));
     Ok(())

@@ -189,7 +189,7 @@ fn duration(text: &str) -> Result<Duration> {
     Ok(duration)
 }
 
-fn device(text: &str) -> Result<Device> {
+pub fn device(text: &str) -> Result<Device> {
     text.parse().ok().context("choose cpu or cuda")
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tiara_core::{State, Summary, unix_millis};
+use tiara_core::{State, Summary, time_until};
 
 use crate::output::{self, printable, score};
 
@@ -68,6 +68,5 @@ impl ProgressLine {
 }
 
 fn time_left(until: Option<u64>) -> String {
-    let left = |until: u64| Duration::from_secs(until.saturating_sub(unix_millis()).div_ceil(1000));
-    until.map(|until| format!("{} left, ", humantime::format_duration(left(until)))).unwrap_or_default()
+    until.map(|until| format!("{} left, ", humantime::format_duration(time_until(until)))).unwrap_or_default()
 }

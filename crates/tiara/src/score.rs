@@ -8,11 +8,12 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use futures::TryStreamExt;
 use serde_json::json;
-use tiara_core::{Cause, Failure, Picture};
+use tiara_core::{Failure, Picture};
 use tiara_models::ModelSettings;
 use tiara_scorer::{LocalScorer, analyse_in_turn, prepare_to_score};
 
 use crate::objective_args::{ObjectiveArgs, pictures_in};
+use crate::output::printable;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,9 +51,7 @@ pub async fn run(mut args: ScoreArgs, mut models: ModelSettings) -> Result<ExitC
     let mut status = ExitCode::FAILURE;
     for picture in &pictures {
         let Some(analysis) = analyses.try_next().await? else { break };
-        let no_score = || Failure::new(Cause::NoScore, "the objective gave NaN or infinity");
-        let score =
-            analysis.and_then(|analysis| Ok(objective.head.score(&analysis.features).ok_or_else(no_score)?.value));
+        let score = analysis.and_then(|analysis| objective.score(&analysis.features));
         if score.is_ok() {
             status = ExitCode::SUCCESS;
         }
@@ -84,14 +83,13 @@ impl ScoreArgs {
 }
 
 fn print(path: &str, score: Result<f64, Failure>, json: bool) -> io::Result<()> {
-    let shown = |text: &str| text.replace(char::is_control, "\u{fffd}");
     match (score, json) {
         (Ok(score), true) => writeln!(io::stdout(), "{}", json!({ "path": path, "score": score })),
         (Err(failure), true) => writeln!(io::stdout(), "{}", json!({ "path": path, "error": failure.to_string() })),
         (Ok(score), false) if score != 0.0 && score.abs() < 1e-3 => {
-            writeln!(io::stdout(), "{score:>10.3e}  {}", shown(path))
+            writeln!(io::stdout(), "{score:>10.3e}  {}", printable(path))
         }
-        (Ok(score), false) => writeln!(io::stdout(), "{score:>10.4}  {}", shown(path)),
-        (Err(failure), false) => writeln!(io::stderr(), "{}", shown(&format!("{path}: {failure}"))),
+        (Ok(score), false) => writeln!(io::stdout(), "{score:>10.4}  {}", printable(path)),
+        (Err(failure), false) => writeln!(io::stderr(), "{}", printable(&format!("{path}: {failure}"))),
     }
 }

@@ -20,7 +20,7 @@ use tokio::sync::Notify;
 use crate::follow::interruption;
 use crate::settings::Settings;
 use crate::telemetry::Telemetry;
-use crate::{backend, output};
+use crate::{backend, objective_args, output};
 
 /// How long calls in flight may take once searches have been handed over.
 const LAST_CALLS: Duration = Duration::from_secs(15);
@@ -40,7 +40,7 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
     listen: String,
     /// Where models run: cpu or cuda [default: cpu]
-    #[arg(long)]
+    #[arg(long, value_parser = objective_args::device)]
     device: Option<tiara_models::Device>,
 }
 

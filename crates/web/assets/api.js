@@ -1,6 +1,6 @@
 // Requests to the server, and addresses within the page.
 
-export class Refusal extends Error {
+class Refusal extends Error {
   /** `status` is 0 if the server could not be reached. */
   constructor(status, message) {
     super(message);

@@ -52,7 +52,7 @@ export function createResults(host) {
   });
   const drawNotices = redrawing(notices, (lines) => lines.map((line) => h("p", {}, line)));
 
-  const gallery = h("section.gallery", {}, heading, grid.element, vacancy, pager);
+  const gallery = h("section", {}, heading, grid.element, vacancy, pager);
   const columns = h(
     "div.columns",
     {},

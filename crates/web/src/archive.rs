@@ -43,7 +43,8 @@ fn write(export: &mut Export, to: impl Write) -> io::Result<()> {
         zip.start_file(name, SimpleFileOptions::default())?;
         zip.write_all(content)
     };
-    let mut pictures = Box::pin(export.pictures());
+    let no_spares = Default::default();
+    let mut pictures = Box::pin(export.pictures(&no_spares));
     while let Some((name, picture)) = runtime.block_on(pictures.next()) {
         add(&name, &picture)?;
     }

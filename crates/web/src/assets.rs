@@ -18,8 +18,8 @@ pub const SHARED: &[Asset] = embed![
     "dom.js",
     "format.js",
     "curve.js",
-    "figures.js",
     "details.js",
+    "figures.js",
     "grid.js",
     "status.js",
     "results.js"

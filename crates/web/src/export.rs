@@ -1,8 +1,11 @@
 //! A search's results as files: the pictures, the tables that list them, their credits and the report.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
-use tiara_core::{ApiResult, Hit, ImageSize, Report, Searches};
+use tiara_core::{ApiResult, Hit, ImageSize, ItemId, Report, Searches};
 
 use crate::tables::{Row, csv, json_lines};
 use crate::{report, thumbnail};
@@ -19,7 +22,7 @@ const SPLIT_WORDS: [&str; 10] =
 /// Yields the pictures one by one, so that memory does not grow with their number, and then the files about them.
 pub struct Export<'a> {
     searches: &'a dyn Searches,
-    report: &'a Report,
+    pub(crate) report: &'a Report,
     /// Each result's file, if its picture came.
     names: Vec<Option<String>>,
     thumbnails: report::Thumbnails,
@@ -32,10 +35,20 @@ impl<'a> Export<'a> {
         Self { searches, report, names: Vec::new(), thumbnails: Default::default(), problems: Vec::new() }
     }
 
-    pub fn pictures(&mut self) -> impl Stream<Item = (String, Bytes)> + Send {
+    /// Whether there are results, and none has its picture.
+    pub fn has_failed(&self) -> bool {
+        !self.problems.is_empty() && self.problems.len() == self.names.len()
+    }
+
+    /// `spares` are files from an earlier export, for pictures that the source no longer delivers.
+    pub fn pictures(&mut self, spares: &HashMap<ItemId, PathBuf>) -> impl Stream<Item = (String, Bytes)> + Send {
         let (searches, report) = (self.searches, self.report);
         let fetch = move |index: usize| async move {
-            let picture = largest(searches, &report.summary.id, &report.results[index]).await?;
+            let hit = &report.results[index];
+            let picture = match (largest(searches, &report.summary.id, hit).await, spares.get(&hit.id)) {
+                (Err(error), Some(spare)) => tokio::fs::read(spare).await.map_err(|_| error)?.into(),
+                (fetched, _) => fetched?,
+            };
             let is_in_report = index < report::MOST_RESULTS;
             let small = if is_in_report { thumbnail::of(picture.clone(), thumbnail::TILE).await.ok() } else { None };
             ApiResult::Ok((picture, small))

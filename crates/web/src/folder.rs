@@ -1,11 +1,12 @@
 //! Writes an export into a folder. No file has its final name until it is whole.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use futures::StreamExt;
 use serde::Deserialize;
+use tiara_core::ItemId;
 
 use crate::Export;
 use crate::export::{DOCUMENTS, RESULTS};
@@ -16,19 +17,21 @@ pub enum FolderError {
     Io(PathBuf, io::Error),
     #[error("{} is not from Tiara and would be overwritten: choose another folder", .0.display())]
     Foreign(PathBuf),
+    #[error("{cause}. No other came either, so the export in {} is left as it was", .path.display())]
+    NoPictures { path: PathBuf, cause: String },
 }
 
 /// A folder that is known to take an export, so that no search is spent on one that cannot.
 pub struct OutFolder {
     path: PathBuf,
-    /// The pictures of an earlier export, which the new one replaces.
-    earlier: HashSet<String>,
+    /// The results of an earlier export, which the new one replaces.
+    earlier: Vec<EarlierLine>,
 }
 
 #[derive(Deserialize)]
 struct EarlierLine {
-    #[serde(rename = "search")]
-    _search: String,
+    search: String,
+    id: ItemId,
     file_name: Option<String>,
 }
 
@@ -46,8 +49,8 @@ impl OutFolder {
             Ok(lines) => lines,
         };
         let lines = serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<Vec<EarlierLine>, _>>();
-        let earlier = lines.map_err(|_| FolderError::Foreign(results))?.into_iter().filter_map(|line| line.file_name);
-        Ok(Self { path: path.to_owned(), earlier: earlier.collect() })
+        let earlier = lines.map_err(|_| FolderError::Foreign(results))?;
+        Ok(Self { path: path.to_owned(), earlier })
     }
 
     pub fn path(&self) -> &Path {
@@ -55,13 +58,17 @@ impl OutFolder {
     }
 
     pub async fn write(&self, export: &mut Export<'_>) -> Result<(), FolderError> {
-        let mut stale = self.earlier.clone();
+        let mut stale: HashSet<&str> = self.earlier.iter().filter_map(|line| line.file_name.as_deref()).collect();
         {
-            let mut pictures = std::pin::pin!(export.pictures());
+            let spares = self.pictures_of(&export.report.summary.id);
+            let mut pictures = std::pin::pin!(export.pictures(&spares));
             while let Some((name, picture)) = pictures.next().await {
                 self.put(&name, &picture)?;
-                stale.remove(&name);
+                stale.remove(name.as_str());
             }
+        }
+        if export.has_failed() && !stale.is_empty() {
+            return Err(FolderError::NoPictures { path: self.path.clone(), cause: export.problems.swap_remove(0) });
         }
         for (name, text) in export.documents().await {
             self.put(name, text.as_bytes())?;
@@ -73,6 +80,12 @@ impl OutFolder {
             }
         }
         Ok(())
+    }
+
+    fn pictures_of(&self, search: &str) -> HashMap<ItemId, PathBuf> {
+        let file = |line: &EarlierLine| Some(self.path.join(Path::new(line.file_name.as_ref()?).file_name()?));
+        let lines = self.earlier.iter().filter(|line| line.search == search);
+        lines.filter_map(|line| Some((line.id.clone(), file(line)?))).collect()
     }
 
     fn put(&self, name: &str, content: &[u8]) -> Result<(), FolderError> {

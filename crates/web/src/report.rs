@@ -31,6 +31,7 @@ pub async fn page(searches: &dyn Searches, report: &Report, mut thumbnails: Thum
     if let Some(name) = std::path::Path::new(&report.summary.source).file_name() {
         view.report.summary.source = name.to_string_lossy().into_owned();
     }
+    view.report.results.iter_mut().chain(&mut view.report.questions).for_each(|hit| hit.url.clear());
     let data = serde_json::json!({ "view": view, "exported": report.results.len() });
     let results = view.report.results.iter().map(|hit| (&hit.id, &hit.credit));
     let shown = results.chain(view.milestones.iter().map(|point| (&point.id, &point.credit)));

@@ -17,9 +17,9 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tiara_coordinator::Caller;
+use tiara_coordinator::Turns;
 use tiara_core::{ApiError, Searches};
 
-use self::files::Turns;
 pub use self::guard::{Hosts, WebSettings};
 use self::problem::Reply;
 pub use self::visitor::Audience;

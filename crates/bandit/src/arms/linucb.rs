@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use rand_pcg::Pcg64Mcg;
-use tiara_core::{EmbedError, Embedder};
+use tiara_core::{EmbedError, Embedder, dot};
 
 use super::Chooser;
 use super::ridge::Ridge;
 use crate::catalog::{Catalog, TagIndex};
 use crate::policy::best;
-use crate::simd::dot;
 use crate::vectors::TagVectors;
 
 pub struct LinUcb {

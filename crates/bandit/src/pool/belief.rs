@@ -1,10 +1,12 @@
 //! What `pool` has learned of rewards, and what it expects of each known tag and item.
 
+use tiara_core::{dot, evenly};
+
 use super::model::{Fit, Model, share};
 use super::space::Space;
 use super::targets;
 use crate::catalog::{Catalog, ItemIndex, TagIndex};
-use crate::simd::{add_scaled, dot};
+use crate::simd::add_scaled;
 
 /// The model holds no more observations than this, which bounds its memory and the time of a step.
 const MOST_OBSERVATIONS: usize = 512;
@@ -130,8 +132,7 @@ fn thinned(catalog: &Catalog) -> Vec<ItemIndex> {
     let mut ranked: Vec<_> = themes.flat_map(|theme| theme.iter().copied().enumerate()).collect();
     ranked.sort_by_key(|&(rank, _)| rank);
     let (best, others) = ranked.split_at(BEST_KEPT);
-    let sample = (0..OTHERS_KEPT).map(|index| &others[index * others.len() / OTHERS_KEPT]);
-    best.iter().chain(sample).map(|&(_, item)| item).collect()
+    best.iter().chain(evenly(others, OTHERS_KEPT)).map(|&(_, item)| item).collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
 //! Bayesian linear regression in kernel form, kept as a Cholesky factor that grows by a row for each observation.
 //! The factor does not depend on the targets, so they can all be ranked afresh at each fit.
 
-use crate::simd::{add_scaled, dot};
+use tiara_core::dot;
+
+use crate::simd::add_scaled;
 
 #[derive(Default)]
 pub struct Factor {

@@ -1,10 +1,12 @@
 //! Predicts an item's target from its tags. Each tag has two weights: its component along one learned direction,
 //! which carries over to tags of like meaning, and a weight of its own.
 
+use tiara_core::dot;
+
 use super::kernel::Factor;
 use super::space::Space;
 use crate::catalog::{Catalog, ItemIndex, KnownItem};
-use crate::simd::{add_scaled_integers, dot, dot_integers};
+use crate::simd::{add_scaled_integers, dot_integers};
 
 /// The prior variances of an item's target that come from its tags' meaning, from the tags themselves, and from the
 /// level that all items share.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use tiara_core::{EmbedError, Embedder};
+use tiara_core::{EmbedError, Embedder, dot};
 
 use super::targets::standardised;
 use crate::catalog::{Catalog, TagIndex};
-use crate::simd::{add_scaled, cosine, dot};
+use crate::simd::{add_scaled, cosine};
 use crate::vectors::TagVectors;
 
 /// A tag with no vector is probably a rare one.

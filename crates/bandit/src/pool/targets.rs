@@ -1,5 +1,7 @@
 //! What the model is fitted to. Only the order of rewards is used, so their scale, offset and skew change nothing.
 
+use tiara_core::moments;
+
 use crate::catalog::KnownItem;
 
 /// How far the targets of the worst and the best ranks stand out.
@@ -22,9 +24,7 @@ pub fn ranked(items: &[&KnownItem], theme: u16) -> Vec<f32> {
 
 /// The values at mean 0 and variance 1, with their mean and standard deviation.
 pub fn standardised(values: &[f64]) -> (Vec<f32>, f64, f64) {
-    let count = values.len().max(1) as f64;
-    let mean = values.iter().map(|value| value / count).sum::<f64>();
-    let deviation = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+    let (mean, deviation) = moments(values);
     let varies = deviation > 1e-12 * mean.abs() && deviation.is_finite();
     let scale = |value: &f64| if varies { ((value - mean) / deviation) as f32 } else { 0.0 };
     (values.iter().map(scale).collect(), mean, if varies { deviation } else { 0.0 })

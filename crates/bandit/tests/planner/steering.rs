@@ -10,7 +10,7 @@ const LEARNERS: [PolicyKind; 2] = [PolicyKind::Pool, PolicyKind::Tiara];
 #[test]
 fn a_hint_leads_to_its_subject_at_once_and_is_not_itself_asked_of_a_collection() {
     for kind in [PolicyKind::Pool, PolicyKind::Tiara, PolicyKind::Keyword] {
-        let hinted = Setup { hints: vec!["s5".to_owned()], ..setup(kind, 10, 30) };
+        let hinted = Setup { hints: vec![Tag::new("s5")], ..setup(kind, 10, 30) };
         let (steps, _) = finish(&mut planner(hinted.clone()), answer);
         assert!(steps.listed()[0] == "s5-0" && !steps.listed().contains(&"s5") && steps.share_of(5) > 0.7, "{kind}");
         let (steps, _) = finish(&mut planner(Setup { open_vocabulary: true, ..hinted }), answer);

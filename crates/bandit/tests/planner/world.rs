@@ -85,7 +85,7 @@ pub fn setup(kind: PolicyKind, calls: u32, images: u32) -> Setup {
         page_size: PAGE_SIZE,
         tags: Vec::new(),
         source_tags: (0..SUBJECTS).map(|subject| Tag::new(&format!("s{subject}-0"))).collect(),
-        hints: if kind == PolicyKind::Keyword { vec!["s5".to_owned()] } else { Vec::new() },
+        hints: if kind == PolicyKind::Keyword { vec![Tag::new("s5")] } else { Vec::new() },
         open_vocabulary: false,
     }
 }

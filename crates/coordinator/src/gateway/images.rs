@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::FutureExt;
-use tiara_core::{Analysis, Cause, Failure, ModelInfo, ScorerError, digest};
-use tiara_store::{Shelf, bytes_to_floats, floats_to_bytes};
+use tiara_core::{Analysis, Cause, Failure, ModelInfo, ScorerError, bytes_to_floats, digest, floats_to_bytes};
+use tiara_store::Shelf;
 use url::Url;
 
 use super::permits::Gate;
@@ -14,8 +14,9 @@ use super::{Gateway, Listener, Miss, Wait, count_lookup};
 use crate::batcher::Batcher;
 use crate::event::Look;
 use crate::fair::Share;
-use crate::services::patiently;
+use crate::outages::patiently;
 use crate::stop::{Halt, Stop};
+use crate::threads::off_thread;
 
 const REDIRECTS: usize = 5;
 /// Set aside for an image until its size is known.
@@ -47,7 +48,6 @@ pub fn remote_url(url: &str) -> Option<Url> {
     Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-/// With its port, if that is not the usual one.
 impl Gateway {
     pub async fn examine(&self, url: &str, examiner: &Examiner, listener: Listener<'_>) -> Result<Examined, Miss> {
         let download = self.download(url, listener).await?;
@@ -63,7 +63,7 @@ impl Gateway {
         let download = self.download(url, listener).await?;
         let (bytes, is_known) = (download.bytes.clone(), download.from_cache);
         let check = move || if is_known { Ok(()) } else { tiara_scorer::thumbnail(&bytes, 16).map(drop) };
-        let checked = crate::services::off_thread(check).await;
+        let checked = off_thread(check).await;
         self.finish(&download, checked.is_ok()).await;
         checked.map(|()| download.bytes).map_err(Miss::Failed)
     }

@@ -9,7 +9,7 @@ use super::requests::{Reply, Request};
 use super::{Gateway, Listener, Miss, Wait, count_lookup};
 use crate::event::{decode, encode};
 use crate::metrics::{METRICS, label};
-use crate::services::patiently;
+use crate::outages::patiently;
 
 pub struct Fetched {
     pub page: Result<Page, Miss>,

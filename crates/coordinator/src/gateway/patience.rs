@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiara_core::{ApiError, ApiResult, unix_millis};
+use tiara_core::{ApiError, ApiResult, time_until};
 use tokio::sync::watch;
 
 use super::{Miss, Wait};
@@ -48,5 +48,5 @@ impl Patience {
 }
 
 fn time_left(wait: &Wait) -> Option<Duration> {
-    Some(Duration::from_secs(wait.until?.saturating_sub(unix_millis()).div_ceil(1000)))
+    wait.until.map(time_until)
 }

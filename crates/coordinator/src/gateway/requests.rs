@@ -13,7 +13,7 @@ use super::permits::{Gate, keep_alive};
 use super::{Gateway, Listener, Miss, Wait};
 use crate::fair::Share;
 use crate::metrics::{METRICS, label};
-use crate::services::patiently;
+use crate::outages::patiently;
 use crate::stop::Halt;
 
 const RETRIES: usize = 2;
@@ -25,14 +25,15 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const UNSTATED_PAUSE: u32 = 5;
 const REFUSALS_IN_A_ROW: u32 = 8;
 const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
-/// Signing in takes one; more would be a loop.
-const PRELIMINARIES: usize = 2;
+/// Each oracle worker that a request meets may have to sign in first. More would be a loop.
+const PRELIMINARIES: usize = 16;
 /// How often a request may go unanswered by workers that are up. Each try is charged.
 const LOSSES: usize = 8;
 
 const LOCK_TTL: Duration = Duration::from_secs(10);
-/// A lock outlasts its answer by more than `FRESH`, so whoever last saw the cache without it looks again.
-const LOCK_LINGER: Duration = Duration::from_millis(400);
+/// A lock outlasts its answer by more than `FRESH` and `OLDEST_PERMIT`, so whoever saw the cache without it looks again.
+const LOCK_LINGER: Duration = Duration::from_secs(3);
+const OLDEST_PERMIT: Duration = Duration::from_secs(PERMIT_LIFETIME.as_secs() / 3);
 const FRESH: Duration = Duration::from_millis(100);
 pub const LOCK_POLL: Duration = Duration::from_millis(40);
 
@@ -194,7 +195,7 @@ impl Gateway {
             let (answer, asked) = patiently(attempt, |part| announce(Some(Wait::for_part(part)))).await?;
             let retry = match answer {
                 // This process may have been frozen: a permit that is too old must not be used.
-                Answer::Granted if asked.elapsed() > PERMIT_LIFETIME / 3 => Duration::ZERO,
+                Answer::Granted if asked.elapsed() > OLDEST_PERMIT => Duration::ZERO,
                 Answer::Granted => {
                     line.announce(None);
                     let labels = [label("source", self.metric_name()), label("gate", gate.kind)];

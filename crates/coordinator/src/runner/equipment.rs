@@ -7,7 +7,8 @@ use tiara_store::Lease;
 use crate::batcher::Batcher;
 use crate::event::Start;
 use crate::gateway::{Examiner, Gateway};
-use crate::services::{Services, patiently};
+use crate::outages::patiently;
+use crate::services::Services;
 use crate::stop::{Halt, Stop};
 
 /// What a search's steps work with. It is made anew on each resume, so that a mended key or quota takes effect.

@@ -9,10 +9,10 @@ use tiara_core::{Goal, ItemId};
 use super::equipment::Equipment;
 use super::journal::Journal;
 use crate::event::Event;
-use crate::gateway::Miss;
-use crate::progress::Progress;
-use crate::services::off_thread;
+use crate::gateway::{Listener, Miss};
+use crate::progress::{Found, Progress};
 use crate::stop::Halt;
+use crate::threads::off_thread;
 
 const QUESTIONS: usize = 4;
 /// Images to choose the first questions from.
@@ -57,11 +57,8 @@ impl Feedback {
         }
     }
 
-    pub async fn refit(&mut self, equipment: &Equipment, journal: &mut Journal) -> Result<(), Halt> {
-        if !journal.progress.needs_refit {
-            return Ok(());
-        }
-        self.recall(equipment, &journal.progress).await?;
+    /// Call `recall` first.
+    pub async fn refit(&self, journal: &mut Journal) {
         let (mut rated, unrated) = self.sorted(&journal.progress);
         // Refusals alone would send the policy after whatever is oddest. With level scores it looks widely.
         if is_guessing(&journal.progress) {
@@ -77,18 +74,18 @@ impl Feedback {
             Event::Rescored { head, scores }
         });
         journal.record(event.await);
-        Ok(())
     }
 
-    /// Chooses new questions after each rating, and when no more pictures are coming (`is_idle`).
-    pub async fn ask(&mut self, equipment: &Equipment, journal: &mut Journal, is_idle: bool) -> Result<(), Halt> {
-        let progress = &journal.progress;
+    /// After each rating, and when no more pictures are coming (`is_idle`).
+    pub fn questions_are_due(&self, progress: &Progress, is_idle: bool) -> bool {
         let has_enough = progress.found.len() >= FIRST_QUESTIONS_AFTER as usize;
         let is_due = has_enough && self.asked_after.as_ref() != Some(&progress.ratings);
-        if !is_rated_by_person(progress) || !(is_due || is_idle) {
-            return Ok(());
-        }
-        self.recall(equipment, progress).await?;
+        is_rated_by_person(progress) && (is_due || is_idle)
+    }
+
+    /// Call `recall` first.
+    pub async fn ask(&mut self, journal: &mut Journal) {
+        let progress = &journal.progress;
         self.asked_after = Some(progress.ratings.clone());
         let ((rated, unrated), head) = (self.sorted(progress), progress.head().clone());
         let questions = off_thread(move || {
@@ -97,7 +94,6 @@ impl Feedback {
             chosen.into_iter().map(|index| ids[index].clone()).collect()
         });
         journal.record(Event::Asked(questions.await));
-        Ok(())
     }
 
     #[expect(clippy::type_complexity)]
@@ -113,12 +109,20 @@ impl Feedback {
         (rated, unrated)
     }
 
-    /// Gets the features of all that has a score: from the cache, or by fetching again what it has forgotten.
-    async fn recall(&mut self, equipment: &Equipment, progress: &Progress) -> Result<(), Halt> {
+    /// The pictures that have a score, and whose features are not at hand.
+    pub fn lacking(&self, progress: &Progress) -> Vec<Found> {
+        let lacks = |found: &&Found| found.score.is_some() && !self.features.contains_key(&found.item.id);
+        progress.found.iter().filter(lacks).cloned().collect()
+    }
+
+    /// Gets their features from the cache, or by fetching again what it has forgotten.
+    pub async fn recall(
+        &mut self,
+        lacking: &[Found],
+        equipment: &Equipment,
+        listener: Listener<'_>,
+    ) -> Result<(), Halt> {
         let Equipment { gateway, examiner, .. } = equipment;
-        let lacks =
-            |found: &&crate::progress::Found| found.score.is_some() && !self.features.contains_key(&found.item.id);
-        let lacking: Vec<_> = progress.found.iter().filter(lacks).collect();
         let digests: Vec<&str> = lacking.iter().map(|found| found.look.digest.as_str()).collect();
         let mut refetches = Vec::new();
         for (found, cached) in lacking.iter().zip(gateway.cached_features(&examiner.info, &digests).await) {
@@ -126,7 +130,7 @@ impl Feedback {
             match cached {
                 Some(analysis) => drop(self.features.insert(id, analysis.features)),
                 None => refetches.push(
-                    async move { (id, gateway.examine(&found.item.open().url, examiner, &|_| {}).await) }.boxed(),
+                    async move { (id, gateway.examine(&found.item.open().url, examiner, listener).await) }.boxed(),
                 ),
             }
         }

@@ -8,9 +8,9 @@ use tiara_store::{Append, Lease, Release, Store, StoreError, StoreResult};
 use super::{Assignment, Signals};
 use crate::event::{Event, Status, decode, encode};
 use crate::gateway::Wait;
+use crate::outages::patiently;
 use crate::progress::Progress;
 use crate::readers::{fold, read_events};
-use crate::services::patiently;
 use crate::stop::{Halt, Stop};
 
 pub struct Journal {

@@ -1,14 +1,18 @@
 //! Tells the planner what the journal says, in the journal's order, and asks it for the next steps.
 //! Replay is the same code with a longer backlog, which is why a resumed search equals an unbroken one.
 
+use std::sync::Arc;
+
 use tiara_bandit::{Done, Next, Outcome, PlanError, Planner, Setup};
-use tiara_core::{Action, Budget, Command, Objective, Tag, TagEstimate};
+use tiara_core::{Action, Budget, Command, Objective, Source, TagEstimate};
+use tiara_oracle::typed_tag;
 
 use super::feedback::images_allowed;
 use super::journal::Journal;
 use crate::event::{Event, Start};
-use crate::services::{Services, off_thread};
+use crate::gateway::Gateway;
 use crate::stop::Halt;
+use crate::threads::off_thread;
 
 const TAGS_EXPLAINED: usize = 40;
 /// Estimates are journalled each time the search has grown by a quarter, or by this many images.
@@ -33,29 +37,31 @@ pub struct Planning {
 struct Pupil {
     planner: Planner,
     budget: Budget,
-    start: std::sync::Arc<Start>,
+    start: Arc<Start>,
+    source: Source,
 }
 
-pub fn setup(start: &Start) -> Setup {
+pub fn setup(start: &Start, source: &Source) -> Setup {
+    let typed = |words: &[String]| words.iter().map(|words| typed_tag(source, words)).collect();
     Setup {
         policy: start.spec.policy.clone(),
         seed: start.spec.seed,
         budget: start.spec.budget,
         page_size: start.source.page_size,
-        tags: start.spec.tags.iter().map(|tag| Tag::new(tag)).collect(),
+        tags: typed(&start.spec.tags),
         source_tags: start.source.starting_tags.clone(),
-        hints: start.objective.hints.clone(),
+        hints: typed(&start.objective.hints),
         open_vocabulary: start.source.open_vocabulary,
     }
 }
 
 impl Planning {
-    pub async fn begin(&mut self, services: &Services, start: &std::sync::Arc<Start>) -> Result<(), Halt> {
+    pub async fn begin(&mut self, gateway: &Gateway, start: &Arc<Start>) -> Result<(), Halt> {
         if self.pupil.is_none() {
-            let embedder = services.embedder(start.spec.embedding.as_deref()).await?;
-            let setup = setup(start);
+            let embedder = gateway.services.embedder(start.spec.embedding.as_deref()).await?;
+            let (setup, source) = (setup(start, &gateway.source), gateway.source.clone());
             let planner = off_thread(move || Planner::new(setup, embedder)).await?;
-            self.pupil = Some(Box::new(Pupil { planner, budget: start.spec.budget, start: start.clone() }));
+            self.pupil = Some(Box::new(Pupil { planner, budget: start.spec.budget, start: start.clone(), source }));
         }
         Ok(())
     }
@@ -151,7 +157,10 @@ impl Pupil {
                     planner.set_budget(raised);
                 }
             }
-            Event::Commanded(Command::AddTag(tag)) => planner.add_tag(Tag::new(&tag)),
+            Event::Commanded(Command::AddTag(tag)) => {
+                planner.unblock_tag(&tag);
+                planner.add_tag(typed_tag(&self.source, &tag));
+            }
             Event::Commanded(Command::BlockTag(tag)) => planner.block_tag(&tag),
             Event::Commanded(Command::Pause | Command::Cancel | Command::Rate { .. })
             | Event::Started(_)

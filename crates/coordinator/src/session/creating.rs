@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use tiara_bandit::Planner;
 use tiara_core::{
     ApiError, ApiResult, Fingerprint, Goal, Head, ModelSpec, NewSearch, Objective, Picture, Scorer, SearchSpec,
     Summary, digest, unix_millis,
@@ -17,7 +16,6 @@ use crate::coordinator::Role;
 use crate::event::{Event, Start, encode};
 use crate::progress::Progress;
 use crate::runner::setup;
-use crate::services::off_thread;
 use crate::trace::current_traceparent;
 
 const ID_LENGTH: usize = 12;
@@ -30,7 +28,7 @@ impl Session {
             checks::names_only(&search, &services.parts)?;
         }
         let gateway = self.gateway(&search.spec.source, search.spec.filter.clone()).await?;
-        self.settle_names(&mut search.spec, gateway.source.name);
+        self.settle_names(&mut search.spec, gateway.source.name.clone());
         let key = search.key.take().unwrap_or_else(|| rand::random::<u128>().to_string());
         let id = digest([&self.tenant.name, &key])[..ID_LENGTH].to_owned();
         if let Some(earlier) = self.earlier(&id, &search.spec).await? {
@@ -40,7 +38,7 @@ impl Session {
             return Err(self.too_many_searches());
         }
 
-        let embedder = services.embedder(search.spec.embedding.as_deref()).await?;
+        services.embedder(search.spec.embedding.as_deref()).await?;
         let (objective, model, ratable) = self.prepare(&search).await?;
         let start = Arc::new(Start {
             id: id.clone(),
@@ -53,11 +51,7 @@ impl Session {
             source: gateway.info,
             traceparent: current_traceparent(),
         });
-        // The planner alone knows which policies need what.
-        let trial = setup(&start);
-        off_thread(move || Planner::new(trial, embedder))
-            .await
-            .map_err(|error| ApiError::Invalid(error.to_string()))?;
+        setup(&start, &gateway.source).check().map_err(|error| ApiError::Invalid(error.to_string()))?;
 
         let started = Event::Started(start.clone());
         let status = Progress::begin(Some(&started))?.status();

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use futures::StreamExt;
-use futures::stream::{self, BoxStream};
-use tiara_core::{ApiError, ApiResult, Summary, Update};
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use tiara_core::{ApiError, ApiResult, Summary, Update, Watcher};
 use tiara_store::Record;
 use tokio::time::{sleep, timeout};
 
@@ -29,19 +29,13 @@ struct Watch {
 impl Session {
     pub(super) fn updates(&self, record: &Record, offset: u32) -> BoxStream<'static, ApiResult<Update>> {
         let reader = self.services().readers.of(record);
-        let watch = Watch { session: self.clone(), id: record.id.clone(), reader, offset, told: None };
-        let next = |watch: Option<Watch>| async {
-            let Some(mut watch) = watch else { return Ok(None) };
-            let update = watch.next().await?;
-            let goes_on = !update.summary.state.has_ended();
-            Ok(Some((update, goes_on.then_some(watch))))
-        };
-        stream::try_unfold(Some(watch), next).boxed()
+        Watch { session: self.clone(), id: record.id.clone(), reader, offset, told: None }.until_the_search_ends()
     }
 }
 
-impl Watch {
-    async fn next(&mut self) -> ApiResult<Update> {
+#[async_trait]
+impl Watcher for Watch {
+    async fn next_update(&mut self) -> ApiResult<Update> {
         if self.told.is_some() {
             sleep(PACE).await;
         }
@@ -58,7 +52,9 @@ impl Watch {
             }
         }
     }
+}
 
+impl Watch {
     async fn look(&mut self) -> ApiResult<Option<Update>> {
         let record = self.session.record(&self.id).await?;
         let summary = self.session.summary(&record)?;

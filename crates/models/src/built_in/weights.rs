@@ -2,6 +2,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use safetensors::SafeTensors;
+use tiara_core::bytes_to_floats;
 
 use crate::ModelError;
 use crate::onnx::Tensor;
@@ -19,7 +20,7 @@ impl<'a> Weights<'a> {
 
     pub fn get(&self, module: &str, name: &str) -> Result<Tensor, ModelError> {
         let view = self.tensors.tensor(&format!("{module}.{name}")).map_err(|cause| damaged(self.path, cause))?;
-        Ok(Tensor::new(view.shape(), view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes)))
+        Ok(Tensor::new(view.shape(), bytes_to_floats::<Vec<_>>(view.data())))
     }
 
     pub fn weight_and_bias(&self, module: &str) -> Result<(Tensor, Tensor), ModelError> {
@@ -28,5 +29,7 @@ impl<'a> Weights<'a> {
 }
 
 fn damaged(path: &Path, cause: impl Display) -> ModelError {
-    ModelError::unreadable(path, format!("{cause}: delete it, and it will be downloaded again"))
+    // In the hub's cache the path is a link, and deleting that would mend nothing.
+    let file = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    ModelError::unreadable(&file, format!("{cause}: delete it, and run `tiara models`"))
 }

@@ -8,7 +8,6 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tiara_core::{Cause, Failure};
 use zip::ZipArchive;
-use zip::result::ZipError;
 
 use super::location::PathRule;
 use super::{Problem, open_images};
@@ -92,7 +91,8 @@ impl Container {
     fn open_zip(path: &Path) -> Result<(Self, String), Problem> {
         let archive = ZipArchive::new(BufReader::new(File::open(path)?))?;
         // The Finder adds a __MACOSX folder beside the one that it was asked to compress.
-        let names: Vec<_> = archive.file_names().flatten().filter(|name| !name.starts_with("__MACOSX/")).collect();
+        let names = archive.file_names().flatten().map(|name| name.replace('\\', "/"));
+        let names: Vec<_> = names.filter(|name| !name.starts_with("__MACOSX/")).collect();
         let top = names.iter().find_map(|name| name.split_once('/')).map(|(top, _)| format!("{top}/"));
         let wraps_all = |top: &String| names.iter().all(|name| name.starts_with(top) || name.starts_with('.'));
         let prefix = top.filter(wraps_all).unwrap_or_default();
@@ -140,10 +140,11 @@ impl Container {
             }
             Self::Zip { archive, prefix, .. } => {
                 let mut archive = archive.lock();
-                let mut entry = archive.by_name(&format!("{prefix}{name}")).map_err(|error| match error {
-                    ZipError::FileNotFound => io::Error::new(io::ErrorKind::NotFound, "not in the zip"),
-                    other => other.into(),
-                })?;
+                let name = format!("{prefix}{name}");
+                // Windows PowerShell writes its entries' names with backslashes.
+                let index = archive.index_for_name(&name).or_else(|| archive.index_for_name(&name.replace('/', "\\")));
+                let index = index.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "not in the zip"))?;
+                let mut entry = archive.by_index(index)?;
                 let size = entry.size();
                 Ok(read(&mut entry, size))
             }

@@ -43,12 +43,24 @@ pub fn marks_its_tags(cell: &str) -> bool {
 /// The rarer a character is inside a tag, the earlier it comes.
 const TAG_SEPARATORS: [char; 4] = ['|', '\n', ';', ','];
 
-/// The tags in one cell: a JSON or Python list, or text parted by `|`, `;` or `,`.
+/// The tags in one cell: a JSON, Python or NumPy list, or text parted by `|`, `;` or `,`.
 pub fn split_tags(cell: &str) -> Vec<Cow<'_, str>> {
     if let Some(list) = cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        let quoted = |tag| Cow::from(str::trim(tag).trim_matches(['\'', '"']));
-        return serde_json::from_str(cell).unwrap_or_else(|_| list.split(',').map(quoted).collect());
+        let printed = |_| quoted_runs(list).unwrap_or_else(|| list.split(',').map(Cow::from).collect());
+        return serde_json::from_str(cell).unwrap_or_else(printed);
     }
     let separator = TAG_SEPARATORS.into_iter().find(|&separator| cell.contains(separator)).unwrap_or(',');
     cell.split(separator).map(Cow::from).collect()
+}
+
+/// `None` unless the list is all quoted texts. Python puts commas between them, and NumPy only spaces.
+fn quoted_runs(mut list: &str) -> Option<Vec<Cow<'_, str>>> {
+    let mut runs = Vec::new();
+    loop {
+        list = list.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
+        let Some(quote) = list.chars().next() else { return Some(runs) };
+        let (run, rest) = list.strip_prefix(['\'', '"'])?.split_once(quote)?;
+        runs.push(run.into());
+        list = rest;
+    }
 }

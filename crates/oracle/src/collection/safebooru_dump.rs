@@ -4,6 +4,7 @@ use super::Problem;
 use super::catalog::CatalogBuilder;
 use super::row::Row;
 use super::table::{Table, cell};
+use crate::sites::safebooru::{is_safe, page_url};
 
 pub fn has_its_columns(table: &Table) -> bool {
     ["id", "rating", "sampleurl", "previewurl"].iter().all(|key| table.column(key).is_some())
@@ -17,12 +18,11 @@ pub(super) fn read(mut table: Table, catalog: &mut CatalogBuilder) -> Result<(),
         let [id, rating, sample, preview, tags] = columns.map(|column| cell(&cells, column));
         // A preview is 150 pixels at most, which is less than a model takes.
         let url = if sample.is_empty() { preview } else { sample };
-        let safe = ["s", "safe", "g", "general"].iter().any(|safe| rating.eq_ignore_ascii_case(safe));
-        if safe && !url.is_empty() && !catalog.has(id) {
+        if is_safe(rating) && !url.is_empty() && !catalog.has(id) {
             let row = Row {
                 id: id.into(),
                 url: url.into(),
-                page_url: format!("https://safebooru.org/index.php?page=post&s=view&id={id}").into(),
+                page_url: page_url(id).into(),
                 tags: tags.split_whitespace().map(Into::into).collect(),
                 ..Row::default()
             };

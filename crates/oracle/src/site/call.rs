@@ -227,6 +227,13 @@ impl<'a> SiteSource<'a> {
         // A token also raises the quota on thumbnails, but only the API's own host may see it.
         let at_the_api = Url::parse(url).is_ok_and(|url| url.origin() == self.endpoint.origin());
         let token = self.tokens.get(&self.account()).filter(|_| at_the_api);
+        if at_the_api
+            && token.is_none()
+            && let (SignIn::ClientCredentials { token_path }, Some(client)) = (self.profile.sign_in, self.key_pair()?)
+        {
+            self.sign_in(token_path, client).await.map_err(|error| self.without_secrets(error, None))?;
+            return Err(OracleError::Again);
+        }
         self.http.download(&self.source, url, token.as_ref()).await
     }
 

@@ -80,7 +80,7 @@ impl Site for Flickr {
             ("media", "photos".into()),
             // The newest photos of a tag are often one person's whole upload.
             ("sort", "interestingness-desc".into()),
-            ("extras", format!("tags,license,owner_name,media,o_dims,{sizes}")),
+            ("extras", format!("tags,license,owner_name,media,safety_level,o_dims,{sizes}")),
             ("per_page", ask.page_size.to_string()),
             ("page", ask.position.unwrap_or(1).to_string()),
         ]

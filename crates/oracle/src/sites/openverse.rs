@@ -11,8 +11,8 @@ use crate::text::{fold, without_markup};
 
 /// No query may reach further than this.
 const MAX_DEPTH: u64 = 240;
-const SMALL_QUOTA: &str = "Without a key, Openverse allows 20 calls a minute and 200 a day, which is four default \
-    searches, and about 1,000 thumbnails a day. A free key raises that to 10,000 calls a day: register at \
+const SMALL_QUOTA: &str = "Without a key, Openverse allows 20 calls a minute and 200 a day, and about 1,000 \
+    thumbnails a day, which is two default searches. A free key raises that to 10,000 calls a day: register at \
     https://api.openverse.org/v1/#tag/auth and set TIARA_SOURCES__OPENVERSE__API_KEY to CLIENT_ID:CLIENT_SECRET. \
     Or use --source commons, which has no daily limit.";
 

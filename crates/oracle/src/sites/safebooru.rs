@@ -77,9 +77,17 @@ impl Site for Safebooru {
     }
 }
 
+pub fn is_safe(rating: &str) -> bool {
+    ["s", "safe", "g", "general"].iter().any(|safe| rating.eq_ignore_ascii_case(safe))
+}
+
+pub fn page_url(id: &str) -> String {
+    format!("https://safebooru.org/index.php?page=post&s=view&id={id}")
+}
+
 fn item(post: &Value) -> Result<Item, Cause> {
     let id = post.id("@id")?;
-    if !matches!(post["@rating"].as_str(), Some("s" | "safe" | "g" | "general")) {
+    if !post["@rating"].as_str().is_some_and(is_safe) {
         return Err(Cause::Unsafe);
     }
     let size = post.size("@width", "@height");
@@ -98,7 +106,7 @@ fn item(post: &Value) -> Result<Item, Cause> {
         tags: booru::tags(&post.text("@tags").unwrap_or_default()),
         url: smallest_usable(&renditions)?,
         large_url,
-        page_url: Some(format!("https://safebooru.org/index.php?page=post&s=view&id={id}")),
+        page_url: Some(page_url(&id)),
         size,
         id,
         ..Item::default()

@@ -32,7 +32,7 @@ fn a_zip_may_wrap_everything_in_one_folder() {
     for (name, content) in [
         ("__MACOSX/top/._items.csv", "junk"),
         ("top/Items.csv", "id,file,tags\n1,.\\sub\\a.png,cat\n2,gone.png,cat\n"),
-        ("top/sub/a.png", "picture"),
+        ("top\\sub\\a.png", "picture"),
     ] {
         zip.start_file(name, SimpleFileOptions::default()).unwrap();
         zip.write_all(content.as_bytes()).unwrap();

@@ -36,6 +36,8 @@ fn every_way_of_saving_gives_the_same_items() {
         ("a.csv", csv.replace("2,b", "id,file,tags,page_url\n2,b").into()),
         ("a.csv", csv.replace("2,b", "2.0,b").into()),
         ("a.csv", tags("black swan|café")),
+        ("a.csv", tags("['black swan' 'café']")),
+        ("a.csv", tags("\"[black swan, café]\"")),
         ("a.csv", tags("\"['black swan', 'café']\"")),
         ("a.csv", tags(r#""[""black swan"", ""caf\u00e9""]""#)),
         ("a.jsonl", utf16(CLEAN)),

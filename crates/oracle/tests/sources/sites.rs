@@ -194,7 +194,8 @@ async fn a_token_goes_with_thumbnails_to_the_api_host_only() {
     let (mut subject, other) = (Subject::synthetic(Protocol::Openverse, 1), Subject::synthetic(Protocol::Flickr, 1));
     subject.source.settings.api_key = Some(Secret::new("me:secret"));
     subject.source.settings.allow_hosts = vec!["127.0.0.1".into()];
-    assert_eq!(subject.first_page("bird").await, Err(OracleError::Again));
+    let thumbnail = format!("{}/images/1/a", subject.site().origin());
+    assert_eq!(subject.oracle.fetch(&subject.source, &thumbnail).await, Err(OracleError::Again), "it signs in first");
     for (site, key) in [(subject.site(), Some("token-of-me")), (other.site(), None)] {
         subject.oracle.fetch(&subject.source, &format!("{}/images/1/a", site.origin())).await.unwrap();
         assert_eq!(site.requests(Kind::Image)[0].key.as_deref(), key);

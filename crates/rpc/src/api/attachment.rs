@@ -35,7 +35,7 @@ struct Attachment {
 pub async fn attach(
     session: Session,
     mut messages: Streaming<AttachScorerRequest>,
-) -> ApiResult<impl Stream<Item = AttachScorerResponse> + Send + 'static> {
+) -> ApiResult<impl Stream<Item = ApiResult<AttachScorerResponse>> + Send + 'static> {
     let Ok(Ok(Some(AttachScorerRequest { message: Some(Message::SearchId(id)) }))) =
         timeout(GREETING, messages.message()).await
     else {
@@ -65,7 +65,7 @@ pub async fn attach(
             }
         }
     });
-    Ok(ReceiverStream::new(outgoing).take_until(stopped))
+    Ok(ReceiverStream::new(outgoing).take_until(stopped).map(Ok))
 }
 
 impl Attachment {

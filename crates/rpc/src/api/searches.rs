@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use futures::stream::BoxStream;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt};
 use tiara_coordinator::{Access, Caller, Session};
 use tiara_core::{ApiError, ApiResult, Command, ImageSize, Searches, Secret, Selection};
 use tiara_proto::v1::search_service_server::SearchService;
@@ -25,6 +25,10 @@ fn from_tenant<T>(request: Request<T>) -> ApiResult<(Session, T)> {
     }
 }
 
+fn token_of<T>(request: &Request<T>) -> ApiResult<Secret> {
+    required(request.extensions().get().cloned(), "authorization")
+}
+
 async fn command<T>(
     request: Request<T>,
     read: impl FnOnce(T) -> ApiResult<(String, Command)>,
@@ -32,16 +36,6 @@ async fn command<T>(
     let (session, message) = from_tenant(request)?;
     let (id, command) = read(message)?;
     Ok(Some(session.command(&id, command).await?.into()))
-}
-
-impl SearchApi {
-    fn supervised<T: Send + 'static>(
-        &self,
-        token: Option<Secret>,
-        replies: impl Stream<Item = ApiResult<T>> + Send + 'static,
-    ) -> Replies<T> {
-        self.0.supervise(token.unwrap_or_else(|| Secret::new("")), replies).map_err(to_status).boxed()
-    }
 }
 
 #[tonic::async_trait]
@@ -82,9 +76,10 @@ impl SearchService for SearchApi {
 
     async fn watch_search(&self, request: Request<WatchSearchRequest>) -> Answer<Self::WatchSearchStream> {
         answer(async {
-            let token = request.extensions().get().cloned();
+            let token = token_of(&request)?;
             let (session, WatchSearchRequest { id, offset }) = from_tenant(request)?;
-            Ok(self.supervised(token, session.watch(&id, offset).await?.map_ok(Into::into)))
+            let updates = self.0.supervise((&session, token), session.watch(&id, offset)).await?;
+            Ok(updates.map_ok(Into::into).map_err(to_status).boxed())
         })
         .await
     }
@@ -139,9 +134,10 @@ impl SearchService for SearchApi {
         request: Request<Streaming<AttachScorerRequest>>,
     ) -> Answer<Self::AttachScorerStream> {
         answer(async {
-            let token = request.extensions().get().cloned();
+            let token = token_of(&request)?;
             let (session, messages) = from_tenant(request)?;
-            Ok(self.supervised(token, attachment::attach(session, messages).await?.map(Ok)))
+            let batches = self.0.supervise((&session, token), attachment::attach(session.clone(), messages)).await?;
+            Ok(batches.map_err(to_status).boxed())
         })
         .await
     }

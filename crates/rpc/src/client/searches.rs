@@ -2,11 +2,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::StreamExt;
-use futures::stream::{self, BoxStream};
+use futures::stream::BoxStream;
 use tiara_core::{
     Account, ApiError, ApiResult, Command, ImageSize, Listing, NewSearch, Report, Searches, Selection, SourceOffer,
-    Summary, Update,
+    Summary, Update, Watcher,
 };
 use tiara_proto::from_status;
 use tiara_proto::v1::steer_search_request::Steer;
@@ -54,14 +53,8 @@ impl Searches for Client {
     /// Goes on from its offset when the connection breaks.
     async fn watch(&self, id: &str, offset: u32) -> ApiResult<BoxStream<'static, ApiResult<Update>>> {
         let request = WatchSearchRequest { id: id.to_owned(), offset };
-        let watch = Watch { updates: call!(self, watch_search, request.clone())?, client: self.clone(), request };
-        let next = |watch: Option<Watch>| async {
-            let Some(mut watch) = watch else { return Ok(None) };
-            let update = watch.next().await?;
-            let goes_on = !update.summary.state.has_ended();
-            Ok(Some((update, goes_on.then_some(watch))))
-        };
-        Ok(stream::try_unfold(Some(watch), next).boxed())
+        let updates = call!(self, watch_search, request.clone())?;
+        Ok(Watch { updates, client: self.clone(), request }.until_the_search_ends())
     }
 
     async fn command(&self, id: &str, command: Command) -> ApiResult<Summary> {
@@ -106,8 +99,9 @@ struct Watch {
     updates: Streaming<WatchSearchResponse>,
 }
 
-impl Watch {
-    async fn next(&mut self) -> ApiResult<Update> {
+#[async_trait]
+impl Watcher for Watch {
+    async fn next_update(&mut self) -> ApiResult<Update> {
         loop {
             match self.updates.message().await.map_err(from_status) {
                 Ok(Some(update)) => {

@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 /// Leads the command's process group. Its stdin closes when we let go of it or die, even by `kill -9`; then it
-/// removes the scratch folder and kills the group, with whatever the command has started.
-const WATCHDOG: &str = r#"read -r _; rm -rf -- "$1"; kill -s KILL 0"#;
+/// removes the scratch folder and kills the group, with whatever the command has started. It must not be stopped
+/// along with a command that reads the terminal.
+const WATCHDOG: &str = r#"trap '' TTIN TTOU; echo; read -r _; rm -rf -- "$1"; kill -s KILL 0"#;
 /// How long the command has to end by itself once its stdin is closed.
 const GRACE: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: u64 = 1 << 16;
@@ -52,8 +53,9 @@ impl Process {
         let scratch = tempfile::Builder::new().prefix("tiara-exec-").tempdir()?;
         // In a group of its own, the command does not get the terminal's Ctrl-C, which would look like a crash.
         let mut watchdog = shell(WATCHDOG, 0);
-        watchdog.arg("tiara-watchdog").arg(scratch.path()).stdout(Stdio::null()).stderr(Stdio::null());
-        let watchdog = Watchdog(watchdog.spawn()?);
+        watchdog.arg("tiara-watchdog").arg(scratch.path()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut watchdog = Watchdog(watchdog.spawn()?);
+        let _is_ready = watchdog.0.stdout.take().map(|mut said| said.read_exact(&mut [0])).transpose()?;
         let mut command = shell(line, watchdog.0.id());
         let mut child = command.current_dir(folder).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())

@@ -92,9 +92,13 @@ async fn a_faulty_command_is_explained_with_its_stderr() {
 
 #[tokio::test]
 async fn a_hung_command_times_out() {
-    let command = "echo loading >&2; sleep 600".into();
-    let model = ModelSpec::Exec { command, folder: "/".into(), timeout: Duration::from_millis(500) };
-    let error = scorer().analyse(&model, vec![plain([0; 3])]).await.unwrap_err();
+    let (folder, scorer) = (tempdir().unwrap(), scorer());
+    // The signal is what the terminal sends to a command that reads it, as for a password.
+    let command = "echo loading >&2; touch started; kill -s TTIN 0; sleep 600".into();
+    let model = ModelSpec::Exec { command, folder: folder.path().into(), timeout: Duration::from_millis(500) };
+    scorer.describe(&model).await.unwrap();
+    until(|| folder.path().join("started").exists()).await;
+    let error = scorer.analyse(&model, vec![plain([0; 3])]).await.unwrap_err();
     assert_says(error, &["no answer", "flush", "--exec-timeout", "loading"]);
 }
 

@@ -186,7 +186,7 @@ proptest! {
         }
         match thumbnail(&file, 32) {
             Ok(small) => prop_assert_eq!(sniff(&small), Ok("jpg")),
-            Err(failure) => prop_assert!(!failure.detail.is_empty()),
+            Err(failure) => prop_assert_ne!(failure.detail, "the decoder gave up"),
         }
     }
 }

@@ -120,6 +120,7 @@ async fn flags_and_config_files_choose_the_crop_and_the_normalisation() {
         encode(RgbImage::from_fn(300, 100, |x, _| Rgb([if x / 100 == 1 { 255 } else { 0 }; 3])), ImageFormat::Png);
     let file = ModelFile::mean(Element::Float, &[None, Some(3), None, None], &[1, 2, 3]);
     let halves = r#""image_mean": [0.5, 0.5, 0.5], "image_std": [0.25, 0.25, 0.25]"#;
+    let small = r#""rescale_factor": 0.00784314, "image_mean": [1, 1, 1], "image_std": [1, 1, 1]"#;
     let timm = r#""input_size": [3, 32, 32], "mean": [0, 0, 0], "std": [0.5, 0.5, 0.5]"#;
     for (model, expected) in [
         (file.with(unnormalised()), 1.0),
@@ -129,9 +130,14 @@ async fn flags_and_config_files_choose_the_crop_and_the_normalisation() {
         (file.configured(&format!(r#"{{"size": 30, {halves}}}"#)), -2.0 / 3.0),
         (file.configured(&format!(r#"{{"size": {{"shortest_edge": 40}}, "crop_size": 30, {halves}}}"#)), 2.0),
         (file.configured(r#"{"size": 30, "crop_pct": 0.8, "do_rescale": false, "do_normalize": false}"#), 255.0),
+        (file.configured(&format!(r#"{{"size": 30, "crop_pct": 0.8, "include_top": true, {halves}}}"#)), 8.0),
+        (file.configured(&format!(r#"{{"size": 30, "crop_pct": 0.8, "rescale_offset": true, {small}}}"#)), 0.0),
     ] {
         assert_near(&output(&model, framed.clone()).await, &[expected], 0.02);
     }
+    let file = ModelFile::mean(Element::Float, &PLANES, &[2, 3]);
+    let blue_first = file.configured(r#"{"size": 30, "do_flip_channel_order": true}"#);
+    assert_near(&output(&blue_first, plain(ORANGE)).await, &[0.0, 0.4, 1.0], 1e-3);
 }
 
 #[tokio::test]
@@ -205,12 +211,14 @@ async fn an_unusable_model_is_refused_at_the_start_with_a_remedy() {
 async fn a_registered_model_is_found_by_name_and_identified_by_its_preprocessing() {
     let file = ModelFile::mean(Element::Float, &PLANES, &[2, 3]);
     let registered = OnnxModel { path: file.path(), output: None, preprocessing: unnormalised() };
-    let scorer =
-        LocalScorer::new(ModelSettings { onnx: [("colours".into(), registered)].into(), ..settings(Runtime::BuiltIn) });
-    assert_near(&features(&scorer, &named("Colours"), &[plain(ORANGE)]).await[0], &[1.0, 0.4, 0.0], 1e-3);
+    let scorer = LocalScorer::new(ModelSettings {
+        onnx: [("resnet-18".into(), registered)].into(),
+        ..settings(Runtime::BuiltIn)
+    });
+    assert_near(&features(&scorer, &named("ResNet-18"), &[plain(ORANGE)]).await[0], &[1.0, 0.4, 0.0], 1e-3);
     let identity = async |model| scorer.describe(&model).await.unwrap().identity.clone();
-    assert_eq!(identity(named("colours")).await, identity(file.with(unnormalised())).await);
-    assert_ne!(identity(named("colours")).await, identity(file.with(Preprocessing::default())).await);
+    assert_eq!(identity(named("resnet-18")).await, identity(file.with(unnormalised())).await);
+    assert_ne!(identity(named("resnet-18")).await, identity(file.with(Preprocessing::default())).await);
 }
 
 #[tokio::test]

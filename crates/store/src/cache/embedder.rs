@@ -3,10 +3,10 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use tiara_core::{EmbedError, Embedder, Vector, digest};
+use tiara_core::{EmbedError, Embedder, Vector, bytes_to_floats, digest, floats_to_bytes};
 use tokio::runtime::Handle;
 
-use super::{Cache, Shelf, bytes_to_floats, floats_to_bytes};
+use super::{Cache, Shelf};
 
 const KEEP_FOR: Duration = Duration::from_secs(365 * 24 * 3600);
 /// About 300 MB of MiniLM's vectors.

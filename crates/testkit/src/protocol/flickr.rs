@@ -52,7 +52,7 @@ pub fn search(asked: &Asked) -> Value {
 fn photo(asked: &Asked, post: &Post) -> Value {
     let mut photo = json!({
         "id": post.id.to_string(), "owner": "1234@N01", "secret": "0a1b2c3d4e", "server": "65535", "farm": 66,
-        "title": post.title(), "ispublic": 1, "isfriend": 0, "isfamily": 0, "safety_level": u8::from(!post.safe),
+        "title": post.title(), "ispublic": 1, "isfriend": 0, "isfamily": 0,
     });
     for extra in asked.request.param("extras").split(',') {
         let (size, width) = match extra {
@@ -65,6 +65,7 @@ fn photo(asked: &Asked, post: &Post) -> Value {
                     "tags" => ("tags", format!("{} uploaded:by=standin", post.tags.join(" "))),
                     "license" => ("license", license_id(post).into()),
                     "owner_name" => ("ownername", post.creator().into()),
+                    "safety_level" => ("safety_level", u8::from(!post.safe).to_string()),
                     "media" => ("media", "photo".into()),
                     _ => continue,
                 };

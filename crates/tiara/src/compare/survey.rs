@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use tiara_bandit::Bed;
 use tiara_coordinator::{Examination, Role};
-use tiara_core::{Cause, Failure, Item, Objective, digest};
+use tiara_core::{Failure, Item, Objective, digest};
 use tiara_oracle::{Collection, LocalOracle};
 use tiara_scorer::{LocalScorer, prepare, prepare_to_score};
 use tiara_store::{Cache, Shelf};
@@ -88,9 +88,8 @@ impl Survey<'_> {
     }
 
     async fn score(&self, item: &Item) -> Result<Result<f64, Failure>> {
-        let no_score = || Failure::new(Cause::NoScore, "the objective gave NaN or infinity");
         let features = self.examination.features(&item.url).await?;
-        let score = features.and_then(|features| Ok(self.objective.head.score(&features).ok_or_else(no_score)?.value));
+        let score = features.and_then(|features| self.objective.score(&features));
         if let (Ok(score), false) = (&score, self.examination.caches_features()) {
             self.cache
                 .put(Shelf::Features, &self.key(item), score.to_le_bytes().to_vec().into(), KEEP_SCORES_FOR)

@@ -161,9 +161,7 @@ impl Ran {
     /// Expects trouble, with all of these words on stderr.
     #[track_caller]
     pub fn refused(self, words: &[&str]) -> Self {
-        for word in words {
-            assert!(self.stderr.contains(word), "{word:?} is not in: {}", self.stderr);
-        }
+        assert_says(&self.stderr, words);
         self.exited(2)
     }
 
@@ -175,4 +173,21 @@ impl Ran {
 
 pub fn result_ids(report: &Value) -> Vec<&str> {
     report["results"].as_array().unwrap().iter().map(|result| result["id"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in: {text}");
+    }
+}
+
+pub fn assert_nowhere_in(folder: &Path, secrets: &[&str]) {
+    let files: Vec<_> =
+        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file()).collect();
+    assert!(files.len() > 1);
+    for file in files {
+        let content = String::from_utf8_lossy(&std::fs::read(file.path()).unwrap_or_default()).into_owned();
+        assert!(secrets.iter().all(|secret| !content.contains(secret)), "a secret is in {}", file.path().display());
+    }
 }

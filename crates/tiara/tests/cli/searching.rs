@@ -41,6 +41,17 @@ fn finds_cars_in_the_clip_art_and_then_starts_another_class_from_what_it_saw() {
 }
 
 #[test]
+#[ignore = "needs the hub, and downloads 230 MB each time"]
+fn the_very_first_searches_work_with_the_models_that_they_download() {
+    let mut tiara = Tiara::with_pictures(8);
+    tiara.set("HF_HUB_CACHE", tiara.path("hub").display());
+    for objective in [["--class", "sports car"], ["--like", "pictures/images/0.png"]] {
+        assert_eq!(tiara.json(&[&["search", "--source", "pictures"], &objective[..]].concat())["images"], 8);
+    }
+    assert_eq!(fs::read_dir(tiara.path("hub")).unwrap().count(), 3);
+}
+
+#[test]
 fn every_policy_keeps_its_budgets_and_scores_nothing_twice() {
     let policies = "pool tiara tiara-s random epsilon-greedy ucb ada-epsilon-greedy ada-ucb keyword";
     let tiara = Tiara::with_pictures(400);
@@ -137,6 +148,24 @@ fn searches_are_listed_shown_exported_and_deleted() {
 
     tiara.run(&["delete", id]).succeeded();
     tiara.run(&["show", id]).refused(&[id, "tiara list"]);
+}
+
+#[test]
+fn exporting_again_keeps_the_pictures_that_the_source_has_lost() {
+    let tiara = Tiara::with_pictures(12);
+    let other = tiara.json(&by_size(&["--top", "2", "--minimize"]));
+    tiara.json(&by_size(&["--top", "10", "--out", "out"]));
+    let files =
+        || lines(&tiara, "out/results.jsonl").into_iter().map(|line| line["file_name"].as_str().unwrap().to_owned());
+    let pictures = || files().map(|name| fs::read(tiara.path("out").join(name)).unwrap()).collect::<Vec<_>>();
+    let (id, before) = (&tiara.newest_id(), pictures());
+    fs::remove_dir_all(tiara.path("pictures/images")).unwrap();
+
+    tiara.run(&["export", id, "--out", "out", "--top", "10"]).succeeded();
+    assert_eq!(pictures(), before);
+    tiara.run(&["export", other["id"].as_str().unwrap(), "--out", "out"]).refused(&["no picture", "left as it was"]);
+    assert_eq!(pictures(), before);
+    tiara.run(&["export", id, "--out", "elsewhere"]).refused(&["no picture"]);
 }
 
 #[test]

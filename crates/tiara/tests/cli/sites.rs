@@ -4,7 +4,7 @@ mod caching;
 mod doctor;
 mod failures;
 mod findings;
-mod keys;
+pub mod keys;
 mod pictures;
 mod quotas;
 mod replies;
@@ -12,7 +12,7 @@ mod replies;
 use serde_json::{Value, json};
 use tiara_testkit::{Kind, Protocol, StandIn, synthetic};
 
-use crate::harness::{BY_SIZE, Tiara};
+use crate::harness::{BY_SIZE, Tiara, assert_says};
 
 /// Takes one step at a time, and asks for no tag but `bird`.
 const ONLY_BIRDS: [&str; 4] = ["--tags", "bird", "--policy", "ucb"];
@@ -82,11 +82,4 @@ fn tagged(n: usize, tags: &[&str]) -> Value {
 
 fn results(report: &Value) -> &[Value] {
     report["results"].as_array().unwrap()
-}
-
-#[track_caller]
-fn assert_says(text: &str, words: &[&str]) {
-    for word in words {
-        assert!(text.contains(word), "{word:?} is not in: {text}");
-    }
 }

@@ -1,16 +1,11 @@
 //! Pictures and zips. A grid asks for dozens of pictures at once, so they take turns and are not held to the rate.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use serde::Deserialize;
-use tiara_coordinator::Session;
 use tiara_core::{ImageSize, Searches, Selection};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::problem::Reply;
 use super::{Shared, Visitor};
@@ -18,23 +13,6 @@ use crate::{archive, thumbnail};
 
 pub const PICTURES_AT_ONCE: usize = 6;
 pub const ZIPS_AT_ONCE: usize = 2;
-
-/// A limit on what each tenant has going at once.
-pub struct Turns {
-    each: usize,
-    tenants: moka::sync::Cache<String, Arc<Semaphore>>,
-}
-
-impl Turns {
-    pub fn new(each: usize) -> Self {
-        Self { each, tenants: moka::sync::Cache::builder().time_to_idle(Duration::from_secs(3600)).build() }
-    }
-
-    async fn take(&self, session: &Session) -> OwnedSemaphorePermit {
-        let turns = self.tenants.get_with_by_ref(&session.tenant().name, || Arc::new(Semaphore::new(self.each)));
-        turns.acquire_owned().await.expect("it is never closed")
-    }
-}
 
 #[derive(Deserialize)]
 pub struct WhichPicture {

@@ -32,7 +32,7 @@ pub struct ResultPage {
 
 pub async fn show(visitor: Visitor, Path(id): Path<String>, Query(page): Query<ResultPage>) -> Reply<Json<View>> {
     let selection = Selection { top: Some(page.skip.saturating_add(View::RESULTS_NEEDED)), tag: page.tag };
-    let mut report = visitor.session()?.get(&id, selection).await?;
+    let mut report = visitor.session()?.get_in_turn(&id, selection).await?;
     report.results.drain(..report.results.len().min(page.skip as usize));
     Ok(Json(View::new(report)))
 }
@@ -47,10 +47,12 @@ pub async fn delete(visitor: Visitor, Path(id): Path<String>) -> Reply<Json<()>>
 
 /// Says only that there is news. The page then reads the whole state, so a missed event loses nothing.
 pub async fn events(State(site): State<Shared>, visitor: Visitor, Path(id): Path<String>) -> Reply<impl IntoResponse> {
-    let mut updates = visitor.session()?.watch(&id, u32::MAX).await?;
-    if let Audience::Tenants(access) = &site.audience {
-        updates = access.supervise(visitor.token, updates);
-    }
+    let session = visitor.session()?;
+    let opening = session.watch(&id, u32::MAX);
+    let updates = match &site.audience {
+        Audience::Tenants(access) => access.supervise((session, visitor.token.clone()), opening).await?,
+        Audience::Owner { .. } => opening.await?,
+    };
     let updates = updates.filter_map(async |update| update.ok());
     let events = updates.map(|update| Event::default().json_data(update.offset));
     // Without this header, nginx holds events back.

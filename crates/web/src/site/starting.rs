@@ -13,14 +13,11 @@ use serde_json::{Value, json};
 use tiara_coordinator::Session;
 use tiara_core::{
     ApiError, ApiResult, Budget, Examples, Goal, ModelSpec, NewSearch, ObjectiveSpec, Picture, Quota, SearchSpec,
-    Searches, SourceOffer, Summary,
+    Searches, SourceOffer, Summary, TenantLimits,
 };
 
 use super::problem::Reply;
 use super::{Audience, Shared, Visitor};
-
-/// Room for all but the pictures of a request.
-const PLAIN_REQUEST: usize = 1 << 20;
 
 /// Each with what a search calls it. That is a collection's path, so that the command line can resume or export it.
 async fn offers(audience: &Audience, session: &Session) -> ApiResult<Vec<(SourceOffer, String)>> {
@@ -74,10 +71,10 @@ struct Form {
 pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Request) -> Reply<Json<Summary>> {
     let session = visitor.session()?;
     let _turn = match &site.audience {
-        Audience::Tenants(access) => Some(access.turn_to_upload(session).await),
+        Audience::Tenants(access) => Some(access.uploads.take(session).await),
         Audience::Owner { .. } => None,
     };
-    let (form, examples) = read(request, session.tenant().limits.upload_bytes).await?;
+    let (form, examples) = read(request, session.tenant().limits).await?;
     let offers = offers(&site.audience, session).await?;
     let Some((_, source)) = offers.iter().find(|(offer, _)| offer.name == form.source) else {
         let names: Vec<&str> = offers.iter().map(|(offer, _)| offer.name.as_str()).collect();
@@ -88,15 +85,16 @@ pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Reque
     Ok(Json(session.create(NewSearch { spec, examples, exclude: Vec::new(), key: form.key }).await?))
 }
 
-async fn read(mut request: Request, upload_bytes: u64) -> ApiResult<(Form, Examples)> {
+async fn read(mut request: Request, limits: TenantLimits) -> ApiResult<(Form, Examples)> {
     let unreadable = |cause: &dyn std::fmt::Display| ApiError::Invalid(format!("the form cannot be read: {cause}"));
     let broken = |error: MultipartError| match error.status() {
-        StatusCode::PAYLOAD_TOO_LARGE => {
-            ApiError::Invalid(format!("the pictures may take {}: send fewer or smaller ones", ByteSize(upload_bytes)))
-        }
+        StatusCode::PAYLOAD_TOO_LARGE => ApiError::Invalid(format!(
+            "the pictures may take {}: send fewer or smaller ones",
+            ByteSize(limits.upload_bytes)
+        )),
         _ => unreadable(&error),
     };
-    DefaultBodyLimit::max(upload_bytes as usize + PLAIN_REQUEST).apply(&mut request);
+    DefaultBodyLimit::max(limits.largest_request()).apply(&mut request);
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| unreadable(&error))?;
     let (mut form, mut examples) = (None, Examples::default());
     while let Some(part) = parts.next_field().await.map_err(broken)? {

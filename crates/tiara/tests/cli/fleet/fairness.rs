@@ -12,7 +12,7 @@ use crate::server::{add_tenant, connect, reddest};
 
 const TENANTS: usize = 20;
 const QUOTA: usize = 156;
-const PERIOD: Duration = Duration::from_secs(5);
+const PERIOD: Duration = Duration::from_secs(10);
 
 fn weight(tenant: usize) -> usize {
     1 + tenant % 3
@@ -52,18 +52,20 @@ async fn twenty_tenants_share_one_key_by_weight_and_use_nearly_all_of_it() {
     }
     // The first to start had the quota to themselves, so the five windows begin once those permits have left.
     let start = site.requests(Kind::Api).last().unwrap().at + PERIOD;
-    while site.requests(Kind::Api).last().unwrap().at < start + 5 * PERIOD {
+    let later_calls = || site.requests(Kind::Api).into_iter().filter(|call| call.at >= start).collect::<Vec<_>>();
+    while later_calls().len() <= 5 * QUOTA {
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
 
-    let calls = site.requests(Kind::Api);
-    assert!(busiest_window(&calls, PERIOD) <= QUOTA);
-    let measured: Vec<_> = calls.iter().filter(|call| (start..start + 5 * PERIOD).contains(&call.at)).collect();
+    assert!(busiest_window(&site.requests(Kind::Api), PERIOD) <= QUOTA);
+    // Calls come in bursts, which a fixed stretch of time would cut anywhere. So this times five windows' worth of them.
+    let calls = later_calls();
+    let (measured, taken) = (&calls[..5 * QUOTA], calls[5 * QUOTA].at - calls[0].at);
     let share = |tenant| {
         let own = measured.iter().filter(|call| call.tag.as_ref().unwrap().starts_with(&format!("t{tenant}s")));
         (own.count() * (0..TENANTS).map(weight).sum::<usize>()) as f64 / (measured.len() * weight(tenant)) as f64
     };
-    let (used, shares) = (measured.len() as f64 / (5 * QUOTA) as f64, (0..TENANTS).map(share).collect::<Vec<_>>());
+    let (used, shares) = ((5 * PERIOD).div_duration_f64(taken), (0..TENANTS).map(share).collect::<Vec<_>>());
     println!("quota used: {used:.3}; calls against each tenant's share: {shares:.2?}");
     assert!(used >= 0.95 && shares.iter().all(|share| (share - 1.).abs() <= 0.1));
 }

@@ -17,9 +17,9 @@ use crate::harness::Tiara;
 use crate::server::{add_tenant, connect, reddest};
 
 const SEARCHES: usize = 4;
-const PICTURES_EACH: usize = 200;
-const QUOTA: usize = 20;
-const CALLS: u32 = 60;
+const PICTURES_EACH: usize = 500;
+const QUOTA: usize = 50;
+const CALLS: u32 = 130;
 
 /// Searches that a slow site keeps busy for as long as a test needs. They are reached through the second coordinator.
 struct Trial {
@@ -69,8 +69,8 @@ impl Trial {
         println!("every search had scored six more pictures {:.1?} after {after}", began.elapsed());
     }
 
-    /// Lets the searches finish, and checks every count against the site's log.
-    async fn end(self) {
+    /// Lets the searches finish, and checks each one's counts against the site's log. Returns the calls charged.
+    async fn finish(&self) -> u64 {
         let (client, site) = (&self.client, &self.setting.site);
         assert!(
             self.images().await.iter().all(|images| (*images as usize) < PICTURES_EACH),
@@ -90,6 +90,12 @@ impl Trial {
             assert!(calls <= summary.calls as usize && summary.calls <= CALLS);
             calls_charged += u64::from(summary.calls);
         }
+        calls_charged
+    }
+
+    /// Also checks the ledger and the quota.
+    async fn end(self) {
+        let (calls_charged, client, site) = (self.finish().await, &self.client, &self.setting.site);
         let usage = client.account().await.unwrap().usage;
         assert_eq!((usage.calls, usage.images), (calls_charged, (SEARCHES * PICTURES_EACH) as u64));
         assert!(busiest_window(&site.requests(Kind::Api), Duration::from_secs(1)) <= QUOTA);
@@ -164,9 +170,13 @@ async fn the_end_of_each_journal_is_lost() {
     let store = Redis::start("");
     let trial = Trial::begin(&[("TIARA_STORE__URL", &store.url())]).await;
     for id in &trial.ids {
-        store.ask(&["LTRIM", &format!("tiara:journal:{id}"), "0", "-6"]);
+        let journal = &format!("tiara:journal:{id}");
+        assert!(store.ask(&["LLEN", journal]).trim().parse::<u32>().unwrap() > 5);
+        store.ask(&["LTRIM", journal, "0", "-6"]);
     }
     trial.every_search_goes_on("the loss").await;
+    // The ledger was not cut back with the journals, so only the rewards are checked.
+    trial.finish().await;
 }
 
 #[tokio::test]

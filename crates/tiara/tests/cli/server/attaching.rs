@@ -30,14 +30,17 @@ fn the_search_waits_while_its_scorer_is_away_and_ends_as_a_local_one_does() {
 
 #[test]
 fn the_newest_attachment_wins_and_both_clients_get_the_result() {
-    let (mut served, scorer) = (Served::new(200, vec![]), slowly());
+    let mut served = Served::new(200, vec![]);
     served.sign_up(&["us"]);
     let user = &served.user;
-    let first = user.spawn(&search(&scorer));
-    eventually("something is scored", || user.pictures_scored() >= 2);
+    // The first scorer never answers, so only a takeover can finish the search.
+    user.write("score.sh", "read -r line; touch asked; sleep 600");
+    let first = user.spawn(&search("sh score.sh"));
+    eventually("the first is asked", || user.path("asked").exists());
+    user.write("score.sh", BY_SIZE);
     let second = user.json(&["resume", &user.newest_id()]);
     assert_eq!(first.wait().succeeded().json(), second);
-    assert!(second["images"] == 40 && user.pictures_scored() <= 42);
+    assert!(second["images"] == 40 && user.pictures_scored() == 40);
 }
 
 #[test]

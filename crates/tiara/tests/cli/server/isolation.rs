@@ -160,7 +160,7 @@ async fn a_tenants_own_key_has_its_own_quota_and_is_stored_sealed() {
     run(&us, search("dog")).await;
     let keys: Vec<_> = site.requests(Kind::Api).into_iter().filter_map(|request| request.key).collect();
     assert_eq!(keys, ["stand-in-key", "KEYCANARY", "KEYCANARY"]);
-    super::security::assert_nowhere_in(served.fleet.folder(), &["KEYCANARY", "stand-in-key"]);
+    crate::harness::assert_nowhere_in(served.fleet.folder(), &["KEYCANARY", "stand-in-key"]);
 }
 
 #[tokio::test]

@@ -1,11 +1,13 @@
 use std::time::Duration;
 
-use tiara_core::{ApiError, Command, NewSearch, Picture, Searches, Selection};
-use tiara_proto::v1::{Credential, GetAccountRequest, SetOwnCredentialRequest, Terms};
+use tiara_core::{ApiError, Command, NewSearch, Picture, Report, Searches, Selection, State};
+use tiara_proto::v1::{Credential, GetAccountRequest, SetOwnCredentialRequest, Terms, WatchSearchRequest};
 use tiara_testkit::{Protocol, StandIn};
 
 use super::{Served, reddest, run};
+use crate::fleet::metric;
 use crate::harness::Tiara;
+use crate::sites::keys::revoked;
 
 #[track_caller]
 fn assert_invalid<T: std::fmt::Debug>(answer: Result<T, ApiError>, cause: &str) {
@@ -32,7 +34,7 @@ async fn budgets_and_uploads_past_a_tenants_limits_are_invalid() {
 }
 
 #[tokio::test]
-async fn too_many_requests_or_searches_exhaust_only_that_tenant() {
+async fn too_many_requests_searches_or_streams_exhaust_only_that_tenant() {
     let pictures = Tiara::with_pictures(40);
     let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
     let served = Served::new(8, [site.env(), vec![("TIARA_SOURCES__FLICKR__QUOTA".into(), "1/1h".into())]].concat());
@@ -41,6 +43,16 @@ async fn too_many_requests_or_searches_exhaust_only_that_tenant() {
     assert!(
         matches!(us.create(reddest("pictures", 1, 1)).await, Err(ApiError::Exhausted(cause)) if cause.contains("1 searches"))
     );
+    let watch = async || us.search_service().watch_search(WatchSearchRequest { id: stuck.clone(), offset: 0 }).await;
+    let mut watches = futures::future::try_join_all((0..36).map(|_| watch())).await.unwrap();
+    assert!(matches!(us.unpack(watch().await), Err(ApiError::Exhausted(cause)) if cause.contains("36 streams")));
+    watches.clear();
+    let has_room_again = async {
+        while watch().await.is_err() {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(120), has_room_again).await.unwrap();
     us.command(&stuck, Command::Cancel).await.unwrap();
     run(&us, reddest("pictures", 1, 1)).await;
 
@@ -49,6 +61,41 @@ async fn too_many_requests_or_searches_exhaust_only_that_tenant() {
     let refusals: Vec<_> = futures::future::join_all(burst).await.into_iter().flatten().collect();
     assert!(refusals.len() > 30 && refusals.iter().all(|status| status.code() == tonic::Code::ResourceExhausted));
     assert!(us.search_service().get_account(GetAccountRequest {}).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_rating_that_needs_forgotten_pictures_says_what_it_waits_for_and_can_be_cancelled() {
+    let pictures = Tiara::with_pictures(40);
+    let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
+    let settings = [("TIARA_SOURCES__FLICKR__IMAGE_QUOTA", "6/1h"), ("TIARA_SOURCES__FLICKR__KEEP_FOR", "0s")];
+    let served =
+        Served::new(1, [site.env(), settings.map(|(name, value)| (name.into(), value.into())).into()].concat());
+    let us = served.tenant("us", Terms::default()).await;
+    let Report { summary, results, .. } = run(&us, reddest("flickr", 50, 6)).await;
+
+    let rated = us.command(&summary.id, Command::Rate { item: results[0].id.clone(), liked: true }).await.unwrap();
+    assert!(rated.state == State::Waiting && rated.message.unwrap().contains("quota of the image host"));
+    assert_eq!(us.command(&summary.id, Command::Cancel).await.unwrap().state, State::Cancelled);
+}
+
+#[tokio::test]
+async fn a_tenants_refused_key_is_not_counted_as_the_operators() {
+    let pictures = Tiara::with_pictures(1);
+    let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
+    site.inject(revoked);
+    let served = Served::new(1, site.env());
+    let us = served.tenant("us", Terms::default()).await;
+    let stops = async |reason| metric(served.server(), "tiara_stops_total", &format!("\"{reason}\"")).await;
+    run(&us, reddest("flickr", 1, 1)).await;
+    assert_eq!([stops("credential").await, stops("own_credential").await], [1., 0.]);
+
+    let credential = Some(Credential { key: "mine".into(), quota: None });
+    us.search_service()
+        .set_own_credential(SetOwnCredentialRequest { source: "flickr".into(), credential })
+        .await
+        .unwrap();
+    run(&us, reddest("flickr", 1, 1)).await;
+    assert_eq!([stops("credential").await, stops("own_credential").await], [1., 1.]);
 }
 
 #[tokio::test]

@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use futures::TryStreamExt;
 use tiara_core::{ApiError, Searches};
 use tiara_testkit::fleet::ADMIN_TOKEN;
@@ -8,17 +6,7 @@ use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::{ServerReflectionRequest, server_reflection_request::MessageRequest};
 
 use super::{Served, connect, reddest};
-use crate::harness::Tiara;
-
-pub fn assert_nowhere_in(folder: &Path, secrets: &[&str]) {
-    let files: Vec<_> =
-        walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file()).collect();
-    assert!(files.len() > 1);
-    for file in files {
-        let content = String::from_utf8_lossy(&std::fs::read(file.path()).unwrap_or_default()).into_owned();
-        assert!(secrets.iter().all(|secret| !content.contains(secret)), "a secret is in {}", file.path().display());
-    }
-}
+use crate::harness::{Tiara, assert_nowhere_in};
 
 /// Writes `cert.pem` and `key.pem`, for 127.0.0.1.
 pub fn write_certificate(tiara: &Tiara) {

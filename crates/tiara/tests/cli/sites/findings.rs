@@ -111,6 +111,19 @@ fn a_glued_tag_leads_to_the_best_pictures() {
 }
 
 #[test]
+fn a_typed_tag_and_the_sites_form_of_it_are_not_both_paid_for() {
+    for protocol in [Protocol::Flickr, Protocol::Safebooru, Protocol::Openverse] {
+        let scene = Scene::of(protocol, (0..6).map(|n| tagged(n, &["black swan"])));
+        scene.report(&["--tags", "Black Swan"]);
+        assert_eq!(
+            scene.tags_asked().iter().filter(|tag| tag.contains("black") && tag.contains("swan")).count(),
+            1,
+            "{protocol}"
+        );
+    }
+}
+
+#[test]
 fn a_small_or_empty_site_ends_the_search_with_the_reason_and_what_is_unspent() {
     let scene = Scene::of_birds(Protocol::Safebooru, 27);
     let report = scene.report(&["--tags", "bird"]);

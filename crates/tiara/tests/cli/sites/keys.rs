@@ -1,11 +1,10 @@
 //! Keys that are missing, revoked, or must not leak.
 
-use std::fs;
-
 use serde_json::json;
 use tiara_testkit::{Fault, Kind, Protocol, Request};
 
 use super::{Scene, results};
+use crate::harness::assert_nowhere_in;
 
 const SETTING: &str = "TIARA_SOURCES__FLICKR__API_KEY";
 
@@ -55,10 +54,7 @@ fn a_key_appears_in_no_output_and_no_stored_file() {
         for ran in others.map(|args| scene.tiara.run(args)).iter().chain([&search]) {
             assert!(!ran.stdout.contains(CANARY) && !ran.stderr.contains(CANARY), "{}{}", ran.stdout, ran.stderr);
         }
-        for file in ["home", "best"].into_iter().flat_map(|folder| walkdir::WalkDir::new(scene.tiara.path(folder))) {
-            let path = file.unwrap().into_path();
-            assert!(path.is_dir() || !String::from_utf8_lossy(&fs::read(&path).unwrap()).contains(CANARY), "{path:?}");
-        }
+        assert_nowhere_in(&scene.tiara.path(""), &[CANARY]);
         assert!(format!("{:?}", scene.site.log()).contains(CANARY), "{protocol} was never sent the key");
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tiara_testkit::fleet::CHEAP_MODEL;
 
 use super::{Visit, header, laptop, link_in, start_ui, status};
-use crate::harness::{Tiara, eventually};
+use crate::harness::{Tiara, eventually, result_ids};
 use crate::server::Served;
 
 #[test]
@@ -28,6 +28,35 @@ fn pictures_are_made_anew_and_a_grid_of_them_does_not_trip_the_rate() {
     }
     assert_eq!(us.get(&format!("{search}/picture?item=../items.jsonl")).status(), 404);
     eventually("other requests are held to the rate", || us.get(&search).status() == 429);
+}
+
+#[test]
+fn the_pages_of_a_board_with_two_themes_show_each_result_once() {
+    let tiara = laptop(Tiara::with_pictures(80));
+    for number in 0..80 {
+        let path = tiara.path(&format!("pictures/images/{number}.png"));
+        let mut picture = image::open(&path).unwrap().into_rgb8();
+        // The reds are all nearer to their example than any of the blues is to its own.
+        let tint = |[r, g, b]: [u8; 3]| if number % 2 == 0 { [128 + r / 2, 0, 0] } else { [0, g / 2, 128 + b / 2] };
+        picture.pixels_mut().for_each(|pixel| pixel.0 = tint(pixel.0));
+        picture.save(path).unwrap();
+    }
+    for (name, colour) in [("red.png", [192, 0, 0]), ("blue.png", [0, 0, 192])] {
+        image::RgbImage::from_pixel(8, 8, image::Rgb(colour)).save(tiara.path(name)).unwrap();
+    }
+    let like =
+        ["search", "--source", "pictures", "--model", CHEAP_MODEL, "--top", "99", "--like", "red.png", "blue.png"];
+    let report = tiara.json(&like);
+    assert!(report["objective"].as_str().unwrap().contains("2 themes"));
+
+    let (_ui, link) = start_ui(&tiara);
+    let owner = Visit::by_link(&link);
+    let pages = [0, 30, 60].map(|skip| owner.json(&format!("api/searches/{}?skip={skip}", tiara.newest_id())));
+    let mut shown: Vec<_> = pages.iter().flat_map(|page| result_ids(page).into_iter().take(30)).collect();
+    let mut all = result_ids(&report);
+    shown.sort();
+    all.sort();
+    assert!(all.len() > 60 && shown == all, "{shown:?}");
 }
 
 #[test]
