@@ -86,7 +86,7 @@ impl Pool {
         }
         let mut space = Space::new(embedder, catalog, subjects)?;
         space.embed(catalog, leanings.iter().chain(others.iter().take(EMBEDDED_AT_ONCE)).copied())?;
-        let mut belief = Belief::new(setup.policy.lambda.unwrap_or(1.0) as f32, space);
+        let mut belief = Belief::new(setup.policy.lambda.unwrap_or(1.0) as f32, space, setup.budget.images as usize);
         belief.lean_towards(&leanings);
 
         let answers_left = favoured.len() + EMPTY_ANSWERS;

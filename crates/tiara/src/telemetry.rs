@@ -11,7 +11,7 @@ use opentelemetry_sdk::metrics::SdkMeterProvider;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use prometheus::{Registry, TEXT_FORMAT, TextEncoder};
-use tracing::Level;
+use tracing::{Level, Metadata};
 use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -60,18 +60,23 @@ impl Telemetry {
         let wanted = settings.log.as_deref().unwrap_or(if role.is_some() { "warn,tiara=info" } else { "warn" });
         let wanted: Targets = wanted.parse()?;
         // Below warnings, the HTTP libraries log URLs, which hold keys. Spans are left to traces: there are two an image.
-        let is_logged = filter_fn(move |line| {
+        let is_logged = move |line: &Metadata| {
             line.is_event()
                 && wanted.would_enable(line.target(), line.level())
                 && (line.target().starts_with("tiara") || *line.level() <= Level::WARN)
-        });
+        };
+        let has_traces = telemetry.traces.is_some();
+        let is_traced =
+            move |span: &Metadata| has_traces && span.target().starts_with("tiara") && *span.level() <= Level::INFO;
         let lines = fmt::layer().with_writer(std::io::stderr).with_ansi(false);
         let lines = if role.is_some() { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
         let spans = telemetry.traces.as_ref().map(|traces| {
-            let ours = Targets::new().with_target("tiara", Level::INFO);
-            tracing_opentelemetry::layer().with_tracer(traces.tracer("tiara")).with_filter(ours)
+            tracing_opentelemetry::layer().with_tracer(traces.tracer("tiara")).with_filter(filter_fn(is_traced))
         });
-        tracing_subscriber::registry().with(lines.with_filter(is_logged)).with(spans).init();
+        let lines = lines.with_filter(filter_fn(is_logged.clone()));
+        // The layers' own filters would leave the registry to keep every span, HTTP/2's among them.
+        let is_used = filter_fn(move |site| is_logged(site) || is_traced(site));
+        tracing_subscriber::registry().with(lines).with(spans).with(is_used).init();
         Ok(telemetry)
     }
 

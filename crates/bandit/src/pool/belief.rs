@@ -42,8 +42,9 @@ pub struct Belief {
 }
 
 impl Belief {
-    pub fn new(noise: f32, space: Space) -> Self {
-        let (leaning, model, forecast) = (vec![0.0; space.dimensions()], Model::new(noise), Forecast::default());
+    pub fn new(noise: f32, space: Space, expected_scores: usize) -> Self {
+        let model = Model::new(noise, space.dimensions(), expected_scores.min(MOST_OBSERVATIONS));
+        let (leaning, forecast) = (vec![0.0; space.dimensions()], Forecast::default());
         Self { space, model, lengths: Vec::new(), leaning, pull: 0.0, forecast, fitted: None }
     }
 

@@ -16,11 +16,18 @@ pub const LEVEL: f32 = 1.0;
 
 /// Below this, single precision could not tell repeated observations apart.
 const LEAST_NOISE: f32 = 0.01;
+/// The length of a packed direction.
+const ONE: f32 = 16384.0;
 
+/// Each observation is compared with all the earlier ones, so what that needs lies in a few long arrays. A coordinator
+/// comes to each search with cold caches, and following a pointer for each would take most of its time.
 pub struct Model {
     noise: f32,
     items: Vec<ItemIndex>,
-    directions: Vec<Packed>,
+    /// The items' packed directions and their tags, one item after another.
+    directions: Vec<i16>,
+    tags: Vec<u32>,
+    tag_counts: Vec<u16>,
     factor: Factor,
 }
 
@@ -33,12 +40,19 @@ pub struct Fit {
 }
 
 impl Model {
-    pub fn new(noise: f32) -> Self {
-        Self { noise: noise.max(LEAST_NOISE), items: Vec::new(), directions: Vec::new(), factor: Factor::default() }
+    pub fn new(noise: f32, dimensions: usize, expected_observations: usize) -> Self {
+        let (items, tags, tag_counts) = Default::default();
+        let directions = Vec::with_capacity(expected_observations * dimensions);
+        let factor = Factor::with_room_for(expected_observations);
+        Self { noise: noise.max(LEAST_NOISE), items, directions, tags, tag_counts, factor }
     }
 
     pub fn clear(&mut self) {
-        *self = Self::new(self.noise);
+        self.items.clear();
+        self.directions.clear();
+        self.tags.clear();
+        self.tag_counts.clear();
+        self.factor.clear();
     }
 
     pub fn items(&self) -> &[ItemIndex] {
@@ -47,19 +61,32 @@ impl Model {
 
     pub fn observe(&mut self, catalog: &Catalog, space: &Space, index: ItemIndex) {
         let item = &catalog.items()[index];
-        let (direction, _) = Packed::new(&space.sum(item.tags()));
-        let (stretched, length) = Packed::new(&space.stretch(&direction.unpack().collect::<Vec<_>>()));
+        let (direction, _) = pack(&space.sum(item.tags()));
+        let unpacked: Vec<_> = direction.iter().map(|&value| f32::from(value) / ONE).collect();
+        let (stretched, length) = pack(&space.stretch(&unpacked));
         let mut carried = vec![false; catalog.tags().len()];
         item.tags().for_each(|tag| carried[tag] = true);
-        let (meaning, own) = (MEANING * length, OWN * share(item));
-        let covariance = |(other, direction): (&KnownItem, &Packed)| {
-            let shared = other.tags().filter(|&tag| carried[tag]).count();
-            LEVEL + meaning * stretched.dot(direction) + own * share(other) * shared as f32
-        };
-        let covariances = self.observed(catalog).zip(&self.directions).map(covariance).collect();
-        self.factor.push(covariances, covariance((item, &direction)) + self.noise);
-        self.directions.push(direction);
         self.items.push(index);
+        self.directions.extend(direction);
+        self.tags.extend(item.tags().map(|tag| tag as u32));
+        self.tag_counts.push(item.tags().len() as u16);
+
+        let (meaning, own) = (MEANING * length, OWN * share(item));
+        let covariance = |(direction, tags): (&[i16], &[u32])| {
+            let shared = tags.iter().filter(|&&tag| carried[tag as usize]).count();
+            let cosine = dot_integers(&stretched, direction) as f32 / (ONE * ONE);
+            LEVEL + meaning * cosine + own * share_of_one_in(tags.len()) * shared as f32
+        };
+        let mut covariances: Vec<_> = self.observations(space).map(covariance).collect();
+        let variance = covariances.pop().expect("the last is with itself") + self.noise;
+        self.factor.push(covariances, variance);
+    }
+
+    /// Each one's direction and tags.
+    fn observations(&self, space: &Space) -> impl Iterator<Item = (&[i16], &[u32])> {
+        let mut rest = &self.tags[..];
+        let tags = self.tag_counts.iter().map(move |&count| rest.split_off(..count.into()).unwrap_or_default());
+        self.directions.chunks_exact(space.dimensions()).zip(tags)
     }
 
     pub fn observed<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = &'a KnownItem> {
@@ -70,10 +97,10 @@ impl Model {
     pub fn fit(&self, catalog: &Catalog, space: &Space, mut targets: Vec<f32>) -> Fit {
         self.factor.solve(&mut targets);
         let (mut direction, mut own) = (vec![0.0; space.dimensions()], vec![0.0; catalog.tags().len()]);
-        for ((item, packed), weight) in self.observed(catalog).zip(&self.directions).zip(&targets) {
-            packed.add_to(&mut direction, MEANING * weight);
-            let own_weight = OWN * weight * share(item);
-            item.tags().for_each(|tag| own[tag] += own_weight);
+        for ((packed, tags), weight) in self.observations(space).zip(&targets) {
+            add_scaled_integers(&mut direction, MEANING * weight / ONE, packed);
+            let own_weight = OWN * weight * share_of_one_in(tags.len());
+            tags.iter().for_each(|&tag| own[tag as usize] += own_weight);
         }
         Fit { level: LEVEL * targets.iter().sum::<f32>(), direction: space.stretch(&direction), own }
     }
@@ -81,31 +108,16 @@ impl Model {
 
 /// The weight of each of an item's tags.
 pub fn share(item: &KnownItem) -> f32 {
-    (item.tags().len().max(1) as f32).sqrt().recip()
+    share_of_one_in(item.tags().len())
 }
 
-/// A unit vector in 16-bit integers, which halves the model's memory and doubles the speed of its products.
-struct Packed(Box<[i16]>);
+fn share_of_one_in(tags: usize) -> f32 {
+    (tags.max(1) as f32).sqrt().recip()
+}
 
-impl Packed {
-    const ONE: f32 = 16384.0;
-
-    /// The vector's direction, and its length.
-    fn new(vector: &[f32]) -> (Self, f32) {
-        let length = dot(vector, vector).sqrt();
-        let scale = Self::ONE / length.max(1e-6);
-        (Self(vector.iter().map(|value| (value * scale) as i16).collect()), length)
-    }
-
-    fn unpack(&self) -> impl Iterator<Item = f32> {
-        self.0.iter().map(|&value| f32::from(value) / Self::ONE)
-    }
-
-    fn add_to(&self, sum: &mut [f32], weight: f32) {
-        add_scaled_integers(sum, weight / Self::ONE, &self.0);
-    }
-
-    fn dot(&self, other: &Self) -> f32 {
-        dot_integers(&self.0, &other.0) as f32 / (Self::ONE * Self::ONE)
-    }
+/// The vector's direction and its length. 16-bit integers halve the model's memory and double the speed of its products.
+fn pack(vector: &[f32]) -> (Vec<i16>, f32) {
+    let length = dot(vector, vector).sqrt();
+    let scale = ONE / length.max(1e-6);
+    (vector.iter().map(|value| (value * scale) as i16).collect(), length)
 }

@@ -16,6 +16,7 @@ use crate::coordinator::Role;
 use crate::event::{Event, Start, encode};
 use crate::progress::Progress;
 use crate::runner::setup;
+use crate::threads::off_thread;
 use crate::trace::current_traceparent;
 
 const ID_LENGTH: usize = 12;
@@ -38,8 +39,10 @@ impl Session {
             return Err(self.too_many_searches());
         }
 
-        services.embedder(search.spec.embedding.as_deref()).await?;
+        let embedder = services.embedder(search.spec.embedding.as_deref()).await?;
         let (objective, model, ratable) = self.prepare(&search).await?;
+        // The first use downloads the model, which can fail.
+        off_thread(move || embedder.embed(&["picture"])).await.map_err(|error| ApiError::Invalid(error.to_string()))?;
         let start = Arc::new(Start {
             id: id.clone(),
             created: unix_millis(),
