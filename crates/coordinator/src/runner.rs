@@ -18,6 +18,7 @@ use tiara_core::{Command, Scorer, State, StopReason};
 use tiara_store::{Lease, Release};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use self::equipment::{Equipment, equip};
@@ -41,6 +42,12 @@ use crate::trace::follow_traceparent;
 const WIND_DOWN: Duration = Duration::from_secs(2);
 /// How long a search that needs ratings stays in memory. A later rating starts it again from its journal.
 const RATER_PATIENCE: Duration = Duration::from_secs(600);
+
+/// Work that ends within this time shows only by its result.
+const BRIEF: Duration = Duration::from_millis(250);
+
+/// Where work says why it is held up.
+type Waits = watch::Sender<Option<Wait>>;
 
 /// How the rest of the process reaches a running search.
 pub struct Signals {
@@ -202,29 +209,11 @@ impl Runner {
         halt
     }
 
-    /// Equips the search, which can take a while, without becoming deaf to its user.
     async fn get_ready(&mut self) -> Result<Equipment, Halt> {
-        let signals = self.assignment.signals.clone();
-        let (absent, mut absences) = watch::channel(None);
-        let equipping = equip(
-            self.assignment.services.clone(),
-            self.tenant.clone(),
-            self.assignment.lease.clone(),
-            self.assignment.attachment.clone(),
-            self.journal.progress.start.clone(),
-            |part| drop(absent.send_replace(Some(Wait::for_part(part)))),
-        );
-        tokio::pin!(equipping);
-        let equipment = loop {
-            tokio::select! {
-                equipment = &mut equipping => break equipment?,
-                () = signals.shutdown.cancelled() => return Err(Halt::Shutdown),
-                () = signals.wake.notified() => self.read_inbox().await?,
-                _ = absences.changed() => {}
-            }
-            let wait = absences.borrow_and_update().clone();
-            self.journal.flush(wait).await?;
-        };
+        let Assignment { services, lease, attachment, .. } = &self.assignment;
+        let (services, lease, attachment) = (services.clone(), lease.clone(), attachment.clone());
+        let (tenant, start) = (self.tenant.clone(), self.journal.progress.start.clone());
+        let equipment = self.attend(|waits| equip(services, tenant, lease, attachment, start, waits)).await?;
         if !self.journal.progress.taught {
             let known = prior::gather(&equipment.gateway, &equipment.examiner.info, &self.journal.progress).await?;
             self.journal.record(Event::Taught(known));
@@ -233,32 +222,41 @@ impl Runner {
         Ok(equipment)
     }
 
-    /// Fetching forgotten pictures can wait for a quota, so it breaks off for new commands, which may change the plan.
-    async fn recall_features(&mut self, equipment: &Equipment) -> Result<ControlFlow<()>, Halt> {
-        let signals = self.assignment.signals.clone();
-        let (lacking, (waiting, mut waits)) = (self.feedback.lacking(&self.journal.progress), watch::channel(None));
-        let listener = |wait| drop(waiting.send_replace(wait));
-        let mut recalling = Box::pin(self.feedback.recall(&lacking, equipment, &listener));
+    /// Breaks if commands came in the meantime, since they may change the plan.
+    async fn recall_features(&mut self, equipment: &Arc<Equipment>) -> Result<ControlFlow<()>, Halt> {
+        let (lacking, read) = (self.feedback.lacking(&self.journal.progress), self.journal.progress.messages_read);
+        let features = self.attend(|waits| feedback::recall(lacking, equipment.clone(), waits)).await?;
+        self.feedback.features.extend(features);
+        Ok(if self.journal.progress.messages_read == read { Continue(()) } else { Break(()) })
+    }
+
+    /// Waits for work that can take long, showing what it waits for and without becoming deaf to the user.
+    async fn attend<T: Send + 'static, F>(&mut self, work: impl FnOnce(Waits) -> F) -> Result<T, Halt>
+    where
+        F: Future<Output = Result<T, Halt>> + Send + 'static,
+    {
+        let (signals, (waiting, mut waits)) = (self.assignment.signals.clone(), watch::channel(None));
+        // A task of its own, so that it goes on, and gives back what it holds, while the journal is written.
+        let mut working = AbortOnDropHandle::new(tokio::spawn(work(waiting.clone()).in_current_span()));
+        let mut ended = tokio::time::timeout(BRIEF, &mut working).await.ok();
         loop {
-            tokio::select! {
-                biased;
-                recalled = &mut recalling => return recalled.map(Continue),
-                () = signals.shutdown.cancelled() => return Err(Halt::Shutdown),
-                () = signals.wake.notified() => break,
-                _ = waits.changed() => {}
+            if let Some(ended) = ended {
+                return ended.map_err(|error| Halt::error(format!("a step crashed: {error}")))?;
             }
             let wait = waits.borrow_and_update().clone();
-            if wait.is_some() {
-                self.journal.flush(wait).await?;
-            }
+            self.journal.flush(wait).await?;
+            ended = tokio::select! {
+                ended = &mut working => Some(ended),
+                () = signals.shutdown.cancelled() => return Err(Halt::Shutdown),
+                () = signals.wake.notified() => self.read_inbox().await.map(|()| None)?,
+                _ = waits.changed() => None,
+            };
         }
-        drop(recalling);
-        self.read_inbox().await.map(Break)
     }
 
     async fn take_steps(
         &mut self,
-        equipment: &Equipment,
+        equipment: &Arc<Equipment>,
         steps: &mut Steps,
         outcomes: &mut Outcomes,
     ) -> Result<std::convert::Infallible, Halt> {

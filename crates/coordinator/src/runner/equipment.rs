@@ -4,9 +4,10 @@ use std::sync::atomic::AtomicU32;
 use tiara_core::{ModelSpec, Scorer};
 use tiara_store::Lease;
 
+use super::Waits;
 use crate::batcher::Batcher;
 use crate::event::Start;
-use crate::gateway::{Examiner, Gateway};
+use crate::gateway::{Examiner, Gateway, Wait};
 use crate::outages::patiently;
 use crate::services::Services;
 use crate::stop::{Halt, Stop};
@@ -25,8 +26,9 @@ pub async fn equip(
     lease: Lease,
     attachment: Option<Arc<dyn Scorer>>,
     start: Arc<Start>,
-    waiting: impl Fn(&'static str),
+    waits: Waits,
 ) -> Result<Equipment, Halt> {
+    let waiting = |part| drop(waits.send_replace(Some(Wait::for_part(part))));
     let model = &start.objective.model;
     let is_attached = matches!(model, ModelSpec::Attached(_));
     let (scorer, batcher) = match attachment {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use futures::{FutureExt, StreamExt, stream};
 use tiara_core::{Goal, ItemId};
 
+use super::Waits;
 use super::equipment::Equipment;
 use super::journal::Journal;
 use crate::event::Event;
-use crate::gateway::{Listener, Miss};
+use crate::gateway::Miss;
 use crate::progress::{Found, Progress};
 use crate::stop::Halt;
 use crate::threads::off_thread;
@@ -45,7 +46,7 @@ fn is_rated_by_person(progress: &Progress) -> bool {
 #[derive(Default)]
 pub struct Feedback {
     /// Kept only once ratings are in play.
-    features: HashMap<ItemId, Features>,
+    pub features: HashMap<ItemId, Features>,
     /// The ratings that the latest questions follow from.
     asked_after: Option<BTreeMap<ItemId, bool>>,
 }
@@ -114,34 +115,32 @@ impl Feedback {
         let lacks = |found: &&Found| found.score.is_some() && !self.features.contains_key(&found.item.id);
         progress.found.iter().filter(lacks).cloned().collect()
     }
+}
 
-    /// Gets their features from the cache, or by fetching again what it has forgotten.
-    pub async fn recall(
-        &mut self,
-        lacking: &[Found],
-        equipment: &Equipment,
-        listener: Listener<'_>,
-    ) -> Result<(), Halt> {
-        let Equipment { gateway, examiner, .. } = equipment;
-        let digests: Vec<&str> = lacking.iter().map(|found| found.look.digest.as_str()).collect();
-        let mut refetches = Vec::new();
-        for (found, cached) in lacking.iter().zip(gateway.cached_features(&examiner.info, &digests).await) {
-            let id = found.item.id.clone();
-            match cached {
-                Some(analysis) => drop(self.features.insert(id, analysis.features)),
-                None => refetches.push(
-                    async move { (id, gateway.examine(&found.item.open().url, examiner, listener).await) }.boxed(),
-                ),
-            }
+/// Gets features from the cache, or by fetching again what it has forgotten.
+pub async fn recall(
+    lacking: Vec<Found>,
+    equipment: Arc<Equipment>,
+    waits: Waits,
+) -> Result<Vec<(ItemId, Features)>, Halt> {
+    let (Equipment { gateway, examiner, .. }, listener) = (&*equipment, &|wait| drop(waits.send_replace(wait)));
+    let digests: Vec<&str> = lacking.iter().map(|found| found.look.digest.as_str()).collect();
+    let (mut recalled, mut refetches) = (Vec::new(), Vec::new());
+    for (found, cached) in lacking.iter().zip(gateway.cached_features(&examiner.info, &digests).await) {
+        let id = found.item.id.clone();
+        match cached {
+            Some(analysis) => recalled.push((id, analysis.features)),
+            None => refetches
+                .push(async move { (id, gateway.examine(&found.item.open().url, examiner, listener).await) }.boxed()),
         }
-        let mut refetched = stream::iter(refetches).buffer_unordered(REFETCHES_AT_ONCE);
-        while let Some((id, examined)) = refetched.next().await {
-            match examined {
-                Ok(examined) => drop(self.features.insert(id, examined.features)),
-                Err(Miss::Halt(halt)) => return Err(halt),
-                Err(Miss::Failed(_) | Miss::OutOfCalls) => {}
-            }
-        }
-        Ok(())
     }
+    let mut refetched = stream::iter(refetches).buffer_unordered(REFETCHES_AT_ONCE);
+    while let Some((id, examined)) = refetched.next().await {
+        match examined {
+            Ok(examined) => recalled.push((id, examined.features)),
+            Err(Miss::Halt(halt)) => return Err(halt),
+            Err(Miss::Failed(_) | Miss::OutOfCalls) => {}
+        }
+    }
+    Ok(recalled)
 }

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use futures::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
 use redis::sentinel::{Sentinel, SentinelNodeConnectionInfo};
@@ -10,6 +11,7 @@ use redis::{
     IntoConnectionInfo, Pipeline, RedisError, RedisResult, TlsMode,
 };
 use tiara_core::Secret;
+use tokio::sync::Semaphore;
 
 use crate::{StoreError, StoreResult};
 
@@ -23,12 +25,22 @@ const REPLICA_GRACE: Duration = Duration::from_secs(5);
 const REPLICA_LAG: u32 = 3;
 
 /// A connection to the current primary, made anew after any failure: a demoted primary keeps old ones open.
+///
+/// Callers never queue for their turn. One that stopped polling for a while would hold up all those behind it.
 pub(crate) struct Link {
+    target: Target,
+    latest: Mutex<Option<Attempt>>,
+    replicas: Mutex<Option<Replicas>>,
+}
+
+/// To connect. It gives the moment at which it ended, and its outcome.
+type Attempt = Shared<BoxFuture<'static, (Instant, StoreResult<Arc<Session>>)>>;
+
+#[derive(Clone)]
+struct Target {
     address: ConnectionInfo,
     sentinels: Vec<ConnectionInfo>,
     setting: &'static str,
-    latest: tokio::sync::Mutex<Option<(Instant, StoreResult<Arc<Session>>)>>,
-    replicas: Mutex<Option<Replicas>>,
 }
 
 pub(super) struct Session {
@@ -52,13 +64,12 @@ impl Link {
             })
         };
         let sentinels = sentinels.iter().flat_map(|list| list.expose().split(','));
-        Ok(Self {
+        let target = Target {
             address: parse(url.expose(), setting)?,
             sentinels: sentinels.map(|url| parse(url, "TIARA_STORE__SENTINELS")).collect::<Result<_, _>>()?,
             setting,
-            latest: Default::default(),
-            replicas: Mutex::default(),
-        })
+        };
+        Ok(Self { target, latest: Mutex::default(), replicas: Mutex::default() })
     }
 
     pub async fn query<T: FromRedisValue>(&self, pipeline: &Pipeline) -> StoreResult<T> {
@@ -70,50 +81,22 @@ impl Link {
     }
 
     pub(super) async fn session(&self) -> StoreResult<Arc<Session>> {
-        let mut latest = self.latest.lock().await;
-        match &*latest {
-            Some((_, Ok(session))) if !session.broken.load(Ordering::Relaxed) => return Ok(session.clone()),
-            Some((tried, Err(error))) if tried.elapsed() < RECONNECT_PAUSE => return Err(error.clone()),
-            _ => {}
-        }
-        let session = self.connect().await.map(Arc::new).map_err(|error| match error.kind() {
-            ErrorKind::AuthenticationFailed => {
-                StoreError::Unusable(format!("Redis refused the user or password in {}", self.setting))
-            }
-            _ => StoreError::Unavailable(format!("{error} ({})", self.setting)),
-        });
-        *latest = Some((Instant::now(), session.clone()));
-        session
-    }
-
-    async fn connect(&self) -> RedisResult<Session> {
-        let client =
-            if self.sentinels.is_empty() { Client::open(self.address.clone())? } else { self.ask_sentinels().await? };
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
-        Ok(Session {
-            connection: client.get_multiplexed_async_connection_with_config(&config).await?,
-            primary: client.get_connection_info().addr().to_string(),
-            broken: AtomicBool::new(false),
-        })
-    }
-
-    async fn ask_sentinels(&self) -> RedisResult<Client> {
-        let node =
-            SentinelNodeConnectionInfo::default().set_redis_connection_info(self.address.redis_settings().clone());
-        let (name, node) = match self.address.addr() {
-            ConnectionAddr::Tcp(host, _) => (host, node),
-            ConnectionAddr::TcpTls { host, .. } => (host, node.set_tls_mode(TlsMode::Secure)),
-            _ => return Err((ErrorKind::InvalidClientConfig, "with Sentinel, the URL's host names the primary").into()),
+        let is_over = |attempt: &mut Attempt| match attempt.peek() {
+            Some((_, Ok(session))) => session.broken.load(Ordering::Relaxed),
+            Some((ended, Err(_))) => ended.elapsed() > RECONNECT_PAUSE,
+            None => false,
         };
-        let mut sentinel = Sentinel::build(self.sentinels.clone())?;
-        let asking = tokio::time::timeout(TIMEOUT, sentinel.async_master_for(name, Some(&node)));
-        asking.await.map_err(std::io::Error::from)?
+        let attempt = {
+            let mut latest = self.latest.lock();
+            latest.take_if(is_over);
+            latest.get_or_insert_with(|| self.target.clone().attempt().boxed().shared()).clone()
+        };
+        attempt.await.1
     }
 
     pub(super) fn failed(&self, session: &Session, error: RedisError) -> StoreError {
         session.broken.store(true, Ordering::Relaxed);
-        StoreError::Unavailable(format!("{error} ({})", self.setting))
+        self.target.away(error)
     }
 
     /// Waits until the replicas have all that this session wrote.
@@ -148,6 +131,49 @@ impl Link {
         };
         *replicas = Some(Replicas { primary: session.primary.clone(), count, all_seen, checked: now });
         Ok(count)
+    }
+}
+
+impl Target {
+    async fn attempt(self) -> (Instant, StoreResult<Arc<Session>>) {
+        let session = self.connect().await.map(Arc::new).map_err(|error| match error.kind() {
+            ErrorKind::AuthenticationFailed => {
+                StoreError::Unusable(format!("Redis refused the user or password in {}", self.setting))
+            }
+            _ => self.away(error),
+        });
+        (Instant::now(), session)
+    }
+
+    fn away(&self, error: RedisError) -> StoreError {
+        StoreError::Unavailable(format!("{error} ({})", self.setting))
+    }
+
+    async fn connect(&self) -> RedisResult<Session> {
+        let client =
+            if self.sentinels.is_empty() { Client::open(self.address.clone())? } else { self.ask_sentinels().await? };
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT))
+            .set_pipeline_buffer_size(Semaphore::MAX_PERMITS);
+        Ok(Session {
+            connection: client.get_multiplexed_async_connection_with_config(&config).await?,
+            primary: client.get_connection_info().addr().to_string(),
+            broken: AtomicBool::new(false),
+        })
+    }
+
+    async fn ask_sentinels(&self) -> RedisResult<Client> {
+        let node =
+            SentinelNodeConnectionInfo::default().set_redis_connection_info(self.address.redis_settings().clone());
+        let (name, node) = match self.address.addr() {
+            ConnectionAddr::Tcp(host, _) => (host, node),
+            ConnectionAddr::TcpTls { host, .. } => (host, node.set_tls_mode(TlsMode::Secure)),
+            _ => return Err((ErrorKind::InvalidClientConfig, "with Sentinel, the URL's host names the primary").into()),
+        };
+        let mut sentinel = Sentinel::build(self.sentinels.clone())?;
+        let asking = tokio::time::timeout(TIMEOUT, sentinel.async_master_for(name, Some(&node)));
+        asking.await.map_err(std::io::Error::from)?
     }
 }
 

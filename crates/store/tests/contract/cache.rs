@@ -9,7 +9,7 @@ use crate::{LONG, Place, contract};
 
 contract!(entries_are_shared_and_expire_and_shelves_stay_apart);
 
-async fn cache(place: &Place) -> Arc<dyn Cache> {
+pub async fn cache(place: &Place) -> Arc<dyn Cache> {
     open_cache(&CacheSettings { url: place.url(), size: ByteSize::kib(100) }, place.folder.path()).await.unwrap()
 }
 

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use tiara_core::Secret;
-use tiara_store::{Answer, Obstacle, StoreError, StoreResult, StoreSettings, open_store};
+use tiara_store::{Answer, Obstacle, Shelf, StoreError, StoreResult, StoreSettings, open_store};
 use tiara_testkit::redis::{PASSWORD, Redis};
 
 use crate::journals::entries;
@@ -18,6 +19,19 @@ async fn once_it_answers<T>(attempt: impl AsyncFn() -> StoreResult<T>) -> T {
         }
     }
     panic!("the store never came back");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
+async fn callers_that_are_not_being_polled_hold_nobody_up() {
+    let place = Place::new(Some(Redis::cache()));
+    let cache = crate::cache::cache(&place).await;
+    let usage = || cache.usage(Shelf::Pages);
+    for moment in ["while it connects", "once it is connected"] {
+        let mut neglected: Vec<_> = (0..500).map(|_| tokio::task::unconstrained(usage())).collect();
+        assert!(neglected.iter_mut().all(|call| call.now_or_never().is_none()));
+        tokio::time::timeout(Duration::from_secs(60), usage()).await.expect(moment).expect(moment);
+    }
 }
 
 async fn refusal(url: String) -> String {

@@ -6,6 +6,7 @@ mod commands;
 mod isolation;
 mod limits;
 mod security;
+mod steering;
 
 use futures::TryStreamExt;
 use tiara_core::{Budget, NewSearch, Report, Searches, Selection};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use tiara_core::{ApiError, Command, NewSearch, Picture, Report, Searches, Selection, State};
+use tiara_core::{ApiError, Command, NewSearch, Picture, Searches, Selection};
 use tiara_proto::v1::{Credential, GetAccountRequest, SetOwnCredentialRequest, Terms, WatchSearchRequest};
 use tiara_testkit::{Protocol, StandIn};
 
@@ -61,21 +61,6 @@ async fn too_many_requests_searches_or_streams_exhaust_only_that_tenant() {
     let refusals: Vec<_> = futures::future::join_all(burst).await.into_iter().flatten().collect();
     assert!(refusals.len() > 30 && refusals.iter().all(|status| status.code() == tonic::Code::ResourceExhausted));
     assert!(us.search_service().get_account(GetAccountRequest {}).await.is_ok());
-}
-
-#[tokio::test]
-async fn a_rating_that_needs_forgotten_pictures_says_what_it_waits_for_and_can_be_cancelled() {
-    let pictures = Tiara::with_pictures(40);
-    let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
-    let settings = [("TIARA_SOURCES__FLICKR__IMAGE_QUOTA", "6/1h"), ("TIARA_SOURCES__FLICKR__KEEP_FOR", "0s")];
-    let served =
-        Served::new(1, [site.env(), settings.map(|(name, value)| (name.into(), value.into())).into()].concat());
-    let us = served.tenant("us", Terms::default()).await;
-    let Report { summary, results, .. } = run(&us, reddest("flickr", 50, 6)).await;
-
-    let rated = us.command(&summary.id, Command::Rate { item: results[0].id.clone(), liked: true }).await.unwrap();
-    assert!(rated.state == State::Waiting && rated.message.unwrap().contains("quota of the image host"));
-    assert_eq!(us.command(&summary.id, Command::Cancel).await.unwrap().state, State::Cancelled);
 }
 
 #[tokio::test]
