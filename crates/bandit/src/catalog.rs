@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tiara_core::{Cursor, Item, ItemId, Page, Tag};
+use tiara_core::{Cursor, Item, ItemId, Page, Tag, tag_name};
 
 pub type TagIndex = usize;
 pub type ItemIndex = usize;
@@ -219,9 +219,9 @@ impl Catalog {
         });
     }
 
-    /// Blocks or unblocks every tag that reads or is queried as `text`, in any letter case.
+    /// Blocks or unblocks every tag that goes by this name.
     pub fn set_blocked(&mut self, text: &str, blocked: bool) {
-        let text = text.trim().to_lowercase();
+        let text = tag_name(text);
         let changed = if blocked { self.blocked_texts.insert(text) } else { self.blocked_texts.remove(&text) };
         if !changed {
             return;

@@ -48,7 +48,7 @@ pub fn check_policy(policy: &PolicySpec) -> Result<(), PlanError> {
 }
 
 impl Setup {
-    pub fn check(&self) -> Result<(), PlanError> {
+    pub(crate) fn check(&self) -> Result<(), PlanError> {
         if self.policy.kind == PolicyKind::Keyword && self.hints.is_empty() && self.tags.is_empty() {
             return Err(PlanError::NoHint);
         }

@@ -1,10 +1,11 @@
 //! A search's state, as its journal gives it. Running, resuming, watching and reporting all fold events through here.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use tiara_core::{
     Action, Budget, Cause, Command, Head, Item, ItemId, ModelSpec, Page, Score, State, Summary, TagEstimate, digest,
+    tag_name,
 };
 use tiara_store::{StoreError, StoreResult};
 
@@ -60,7 +61,8 @@ pub struct Progress {
     pub estimates: Vec<TagEstimate>,
     pub ratings: BTreeMap<ItemId, bool>,
     pub questions: Vec<ItemId>,
-    pub blocked: BTreeSet<String>,
+    /// As they were typed, by `tag_name`.
+    pub blocked: BTreeMap<String, String>,
 }
 
 impl Progress {
@@ -97,7 +99,7 @@ impl Progress {
             estimates: Vec::new(),
             ratings: BTreeMap::new(),
             questions: Vec::new(),
-            blocked: BTreeSet::new(),
+            blocked: BTreeMap::new(),
         })
     }
 
@@ -177,8 +179,8 @@ impl Progress {
         self.messages_read += 1;
         match command {
             Command::Extend { calls, images } => self.budget = self.budget.raised(*calls, *images),
-            Command::AddTag(tag) => drop(self.blocked.remove(&tag.to_lowercase())),
-            Command::BlockTag(tag) => drop(self.blocked.insert(tag.to_lowercase())),
+            Command::AddTag(tag) => drop(self.blocked.remove(&tag_name(tag))),
+            Command::BlockTag(tag) => drop(self.blocked.insert(tag_name(tag), tag.to_lowercase())),
             Command::Rate { item, liked } => {
                 self.needs_refit |= self.ratings.insert(item.clone(), *liked) != Some(*liked);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag};
+use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag, tag_name};
 
 use crate::progress::{Found, Progress};
 
@@ -52,8 +52,8 @@ impl Progress {
     fn is_wanted(&self, item: &Item, selection: &Selection) -> bool {
         let tags = || item.tags.iter().flat_map(Tag::names);
         self.ratings.get(&item.id) != Some(&false)
-            && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains(&tag)))
-            && selection.tag.as_ref().is_none_or(|wanted| tags().any(|tag| tag == wanted.to_lowercase()))
+            && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains_key(&tag)))
+            && selection.tag.as_ref().is_none_or(|wanted| tags().any(|tag| tag == tag_name(wanted)))
     }
 
     pub fn hit(&self, found: &Found, score: Score) -> Hit {
@@ -100,7 +100,7 @@ impl Progress {
             ratable: self.start.ratable,
             ratings: self.ratings.len() as u32,
             questions: unrated.filter_map(|item| self.find(item)).filter_map(|f| Some(self.hit(f, f.score?))).collect(),
-            blocked_tags: self.blocked.iter().cloned().collect(),
+            blocked_tags: self.blocked.values().cloned().collect(),
         }
     }
 }

@@ -37,10 +37,15 @@ impl Tag {
         self.text.as_deref().unwrap_or(&self.query)
     }
 
-    /// What a person may call it when they block it or look it up, in lower case.
+    /// The `tag_name`s by which a person may block it or look it up.
     pub fn names(&self) -> [String; 2] {
-        [self.text(), self.query()].map(str::to_lowercase)
+        [self.text(), self.query()].map(tag_name)
     }
+}
+
+/// The same for `Black Swan`, `black_swan` and Flickr's `blackswan`.
+pub fn tag_name(words: &str) -> String {
+    words.to_lowercase().replace([' ', '_'], "")
 }
 
 fn without_controls(text: &str) -> Arc<str> {

@@ -12,7 +12,7 @@ pub(crate) mod safebooru;
 use tiara_core::{Source, Tag};
 
 use crate::site::{SignIn, Site};
-use crate::text::fold;
+use crate::text::tag_key;
 
 const SITES: &[(&str, &dyn Site)] = &[
     ("openverse", &openverse::Openverse),
@@ -34,7 +34,7 @@ fn site_of(source: &Source) -> Option<&'static dyn Site> {
 
 /// A person's words as the source's own pages would have them. As two tags, their pages would be paid for twice.
 pub fn typed_tag(source: &Source, words: &str) -> Tag {
-    site_of(source).and_then(|site| site.tag(words)).unwrap_or_else(|| Tag::new(&fold(words)))
+    site_of(source).and_then(|site| site.tag(words)).unwrap_or_else(|| Tag::new(&tag_key(words)))
 }
 
 /// Whether a key makes the caller someone else to this source, with a quota of their own.

@@ -34,6 +34,11 @@ pub fn spaced(tag: &str) -> String {
     one_line(&tag.replace('_', " "))
 }
 
+/// A collection's tag, however it is spelled.
+pub fn tag_key(tag: &str) -> String {
+    spaced(&fold(tag))
+}
+
 /// The text of a fragment of HTML.
 pub fn without_markup(html: &str) -> String {
     let mut parts = html.split('<');

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
+use futures::future::OptionFuture;
 use tiara_core::{Command, Report, Selection, State};
 use tiara_web::{Export, OutFolder};
 
@@ -102,10 +103,7 @@ pub async fn follow(
     let report = backend.searches().get(id, Selection { top: ending.top, tag: None }).await?;
     // A reader that closes the pipe early, as `head` does, must not cost the export.
     let printed = output::report(&report, ending.json);
-    if let Some(folder) = ending.folder {
-        export(backend, &report, &folder).await?;
-    }
-    printed?;
+    let exported = OptionFuture::from(ending.folder.as_ref().map(|folder| export(backend, &report, folder))).await;
     let state = report.summary.state;
     if state == State::Failed {
         output::note(format_args!("error: {}", report.summary.message.as_deref().unwrap_or_default()));
@@ -113,10 +111,15 @@ pub async fn follow(
     if matches!(state, State::Paused | State::Failed) || report.summary.attached && !state.has_ended() {
         output::note(format_args!("Continue with: {}", backend.command("resume", id)));
     }
+    exported.transpose().and(printed)?;
     Ok(ExitCode::from(if state == State::Failed { crate::TROUBLE } else { report.results.is_empty().into() }))
 }
 
 pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> Result<()> {
+    if report.results.is_empty() && folder.has_pictures() {
+        output::note(format_args!("There are no results, so the export in {} stays", folder.path().display()));
+        return Ok(());
+    }
     let mut export = Export::new(backend.searches(), report);
     folder.write(&mut export).await?;
     export.problems.iter().for_each(|problem| output::note(format_args!("warning: {problem}")));

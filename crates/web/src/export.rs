@@ -45,10 +45,7 @@ impl<'a> Export<'a> {
         let (searches, report) = (self.searches, self.report);
         let fetch = move |index: usize| async move {
             let hit = &report.results[index];
-            let picture = match (largest(searches, &report.summary.id, hit).await, spares.get(&hit.id)) {
-                (Err(error), Some(spare)) => tokio::fs::read(spare).await.map_err(|_| error)?.into(),
-                (fetched, _) => fetched?,
-            };
+            let picture = largest(searches, &report.summary.id, hit, spares.get(&hit.id)).await?;
             let is_in_report = index < report::MOST_RESULTS;
             let small = if is_in_report { thumbnail::of(picture.clone(), thumbnail::TILE).await.ok() } else { None };
             ApiResult::Ok((picture, small))
@@ -94,11 +91,16 @@ impl<'a> Export<'a> {
     }
 }
 
-async fn largest(searches: &dyn Searches, search: &str, hit: &Hit) -> ApiResult<Bytes> {
-    match searches.image(search, &hit.id, ImageSize::Large).await {
-        Err(_) => searches.image(search, &hit.id, ImageSize::Scored).await,
-        large => large,
+async fn largest(searches: &dyn Searches, search: &str, hit: &Hit, spare: Option<&PathBuf>) -> ApiResult<Bytes> {
+    if let Ok(large) = searches.image(search, &hit.id, ImageSize::Large).await {
+        return Ok(large);
     }
+    if let Some(spare) = spare
+        && let Ok(kept) = tokio::fs::read(spare).await
+    {
+        return Ok(kept.into());
+    }
+    searches.image(search, &hit.id, ImageSize::Scored).await
 }
 
 /// Ids come from strangers, so only letters and digits reach the file system. The extension follows the bytes.

@@ -1,4 +1,4 @@
-//! Writes an export into a folder. No file has its final name until it is whole.
+//! Writes an export into a folder. An earlier one there is not touched until the new one is whole.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -57,23 +57,35 @@ impl OutFolder {
         &self.path
     }
 
+    /// Whether an earlier export left pictures here.
+    pub fn has_pictures(&self) -> bool {
+        self.earlier.iter().any(|line| line.file_name.is_some())
+    }
+
     pub async fn write(&self, export: &mut Export<'_>) -> Result<(), FolderError> {
-        let mut stale: HashSet<&str> = self.earlier.iter().filter_map(|line| line.file_name.as_deref()).collect();
+        let failed = |error| FolderError::Io(self.path.clone(), error);
+        let staging = tempfile::Builder::new().prefix(".tiara-partial-").tempdir_in(&self.path).map_err(failed)?;
+        let mut written = Vec::new();
         {
             let spares = self.pictures_of(&export.report.summary.id);
             let mut pictures = std::pin::pin!(export.pictures(&spares));
             while let Some((name, picture)) = pictures.next().await {
-                self.put(&name, &picture)?;
-                stale.remove(name.as_str());
+                fs::write(staging.path().join(&name), picture).map_err(failed)?;
+                written.push(name);
             }
         }
-        if export.has_failed() && !stale.is_empty() {
+        if export.has_failed() && self.has_pictures() {
             return Err(FolderError::NoPictures { path: self.path.clone(), cause: export.problems.swap_remove(0) });
         }
         for (name, text) in export.documents().await {
-            self.put(name, text.as_bytes())?;
+            fs::write(staging.path().join(name), text).map_err(failed)?;
+            written.push(name.to_owned());
         }
-        let failed = |error| FolderError::Io(self.path.clone(), error);
+        let mut stale: HashSet<&str> = self.earlier.iter().filter_map(|line| line.file_name.as_deref()).collect();
+        for name in written {
+            fs::rename(staging.path().join(&name), self.path.join(&name)).map_err(failed)?;
+            stale.remove(name.as_str());
+        }
         for entry in fs::read_dir(&self.path).map_err(failed)?.flatten() {
             if entry.file_name().to_str().is_some_and(|name| stale.contains(name)) {
                 fs::remove_file(entry.path()).map_err(failed)?;
@@ -86,12 +98,5 @@ impl OutFolder {
         let file = |line: &EarlierLine| Some(self.path.join(Path::new(line.file_name.as_ref()?).file_name()?));
         let lines = self.earlier.iter().filter(|line| line.search == search);
         lines.filter_map(|line| Some((line.id.clone(), file(line)?))).collect()
-    }
-
-    fn put(&self, name: &str, content: &[u8]) -> Result<(), FolderError> {
-        let (partial, whole) = (self.path.join(".tiara-partial"), self.path.join(name));
-        fs::write(&partial, content)
-            .and_then(|()| fs::rename(&partial, &whole))
-            .map_err(|error| FolderError::Io(whole, error))
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use tiara_bandit::Planner;
 use tiara_core::{
     ApiError, ApiResult, Fingerprint, Goal, Head, ModelSpec, NewSearch, Objective, Picture, Scorer, SearchSpec,
     Summary, digest, unix_millis,
@@ -41,8 +42,6 @@ impl Session {
 
         let embedder = services.embedder(search.spec.embedding.as_deref()).await?;
         let (objective, model, ratable) = self.prepare(&search).await?;
-        // The first use downloads the model, which can fail.
-        off_thread(move || embedder.embed(&["picture"])).await.map_err(|error| ApiError::Invalid(error.to_string()))?;
         let start = Arc::new(Start {
             id: id.clone(),
             created: unix_millis(),
@@ -54,7 +53,11 @@ impl Session {
             source: gateway.info,
             traceparent: current_traceparent(),
         });
-        setup(&start, &gateway.source).check().map_err(|error| ApiError::Invalid(error.to_string()))?;
+        // Only the planner knows whether its policy needs the embedder, which may have to be downloaded.
+        let trial = setup(&start, &gateway.source);
+        off_thread(move || Planner::new(trial, embedder))
+            .await
+            .map_err(|error| ApiError::Invalid(error.to_string()))?;
 
         let started = Event::Started(start.clone());
         let status = Progress::begin(Some(&started))?.status();

@@ -9,7 +9,7 @@ use tiara_core::{Item, Tag};
 use super::Problem;
 use super::location::{PathRule, is_remote};
 use super::row::Row;
-use crate::text::{MAX_TAG_CHARS, excerpt, fold, one_line, spaced, web_link};
+use crate::text::{MAX_TAG_CHARS, excerpt, one_line, tag_key, web_link};
 
 const MAX_ITEMS: usize = 10_000_000;
 const MAX_TAGS_PER_ITEM: usize = 1000;
@@ -39,10 +39,6 @@ pub struct Catalog {
 
 fn hash(text: &str) -> u128 {
     u128::from_le_bytes(*blake3::hash(text.as_bytes()).as_bytes().first_chunk().expect("a hash has 32 bytes"))
-}
-
-fn tag_key(tag: &str) -> String {
-    spaced(&fold(tag))
 }
 
 impl Catalog {
@@ -172,7 +168,7 @@ impl CatalogBuilder {
         let key = tag_key(spelling);
         let tag = (1..=MAX_TAG_CHARS).contains(&key.chars().count()).then(|| {
             *tag_by_key.entry(key).or_insert_with_key(|key| {
-                tags.push(Tag::with_text(&fold(spelling), key));
+                tags.push(Tag::new(key));
                 listings.push(Vec::new());
                 tags.len() as u32 - 1
             })

@@ -46,7 +46,8 @@ const TAG_SEPARATORS: [char; 4] = ['|', '\n', ';', ','];
 /// The tags in one cell: a JSON, Python or NumPy list, or text parted by `|`, `;` or `,`.
 pub fn split_tags(cell: &str) -> Vec<Cow<'_, str>> {
     if let Some(list) = cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        let printed = |_| quoted_runs(list).unwrap_or_else(|| list.split(',').map(Cow::from).collect());
+        let unquoted = |tag| Cow::from(str::trim(tag).trim_matches(['\'', '"']));
+        let printed = |_| quoted_runs(list).unwrap_or_else(|| list.split(',').map(unquoted).collect());
         return serde_json::from_str(cell).unwrap_or_else(printed);
     }
     let separator = TAG_SEPARATORS.into_iter().find(|&separator| cell.contains(separator)).unwrap_or(',');

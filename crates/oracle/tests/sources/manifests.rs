@@ -37,7 +37,7 @@ fn every_way_of_saving_gives_the_same_items() {
         ("a.csv", csv.replace("2,b", "2.0,b").into()),
         ("a.csv", tags("black swan|café")),
         ("a.csv", tags("['black swan' 'café']")),
-        ("a.csv", tags("\"[black swan, café]\"")),
+        ("a.csv", tags("\"['black swan', café]\"")),
         ("a.csv", tags("\"['black swan', 'café']\"")),
         ("a.csv", tags(r#""[""black swan"", ""caf\u00e9""]""#)),
         ("a.jsonl", utf16(CLEAN)),

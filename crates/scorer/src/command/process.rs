@@ -14,7 +14,7 @@ use tempfile::TempDir;
 /// Leads the command's process group. Its stdin closes when we let go of it or die, even by `kill -9`; then it
 /// removes the scratch folder and kills the group, with whatever the command has started. It must not be stopped
 /// along with a command that reads the terminal.
-const WATCHDOG: &str = r#"trap '' TTIN TTOU; echo; read -r _; rm -rf -- "$1"; kill -s KILL 0"#;
+const WATCHDOG: &str = r#"trap '' HUP TTIN TTOU; echo; read -r _; rm -rf -- "$1"; kill -s KILL 0"#;
 /// How long the command has to end by itself once its stdin is closed.
 const GRACE: Duration = Duration::from_secs(1);
 const MAX_LINE_BYTES: u64 = 1 << 16;

@@ -164,6 +164,7 @@ fn exporting_again_keeps_the_pictures_that_the_source_has_lost() {
     tiara.run(&["export", id, "--out", "out", "--top", "10"]).succeeded();
     assert_eq!(pictures(), before);
     tiara.run(&["export", other["id"].as_str().unwrap(), "--out", "out"]).refused(&["no picture", "left as it was"]);
+    tiara.run(&by_size(&["--tags", "nothing", "--out", "out"])).exited(1);
     assert_eq!(pictures(), before);
     tiara.run(&["export", id, "--out", "elsewhere"]).refused(&["no picture"]);
 }

@@ -8,6 +8,7 @@ use tiara_testkit::{Fault, Kind, Protocol, StandIn};
 
 use super::{Scene, assert_says, results, tagged};
 use crate::harness::{BY_SIZE, Tiara, repository, result_ids};
+use crate::searching::by_size;
 
 #[test]
 fn every_site_gives_its_best_pictures_with_credits_within_the_calls() {
@@ -121,6 +122,8 @@ fn a_typed_tag_and_the_sites_form_of_it_are_not_both_paid_for() {
             "{protocol}"
         );
     }
+    let collection = Scene::of(Protocol::Flickr, (0..6).map(|n| tagged(n, &["black_swan"]))).tiara;
+    assert_eq!(collection.json(&by_size(&["--tags", "Black Swan"]))["calls"], 1);
 }
 
 #[test]
