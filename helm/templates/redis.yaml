@@ -26,7 +26,8 @@ spec:
           image: {{ quote $.Values.redis.image }}
           command: [redis-server, --requirepass, $(REDIS_PASSWORD), --save, ""]
           {{- if eq $redis "store" }}
-          args: [--dir, /data, --appendonly, "yes", --maxmemory-policy, noeviction]
+          # With diskless sync, a backup taken through stdout would end in a marker that stops its restore.
+          args: [--dir, /data, --appendonly, "yes", --maxmemory-policy, noeviction, --repl-diskless-sync, "no"]
           volumeMounts:
             - { name: data, mountPath: /data }
           {{- else }}

@@ -18,6 +18,7 @@ build_images() {
   for file in /usr/bin/{redis-server,redis-cli,busybox} $(ldd /usr/bin/redis-{server,cli} | grep -oP '(?<=\s)/\S+' | sort -u); do
     install -D "$file" "$tools/files$file"
   done
+  for file in sh cat rm; do ln -s busybox "$tools/files/usr/bin/$file"; done
   # It also serves as the pause image.
   printf 'FROM scratch\nCOPY files /\nENV PATH=/usr/bin\nUSER 65532\nENTRYPOINT ["busybox", "sleep", "100000"]\n' >"$tools/Dockerfile"
   build_image redis "$tools"

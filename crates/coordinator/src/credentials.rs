@@ -56,7 +56,7 @@ impl Tenants {
             let Sealed { nonce, mut key, quota } = decode(&document)?;
             let key = cipher.open_in_place(Nonce::assume_unique_for_key(nonce), Aad::from(&table), &mut key).map_err(|_| {
                 ApiError::Precondition(format!(
-                    "the stored key for {source} was sealed with another TIARA_SEALING_KEY: set it again with `tiara key set`"
+                    "the stored key for {source} was sealed with another TIARA_SEALING_KEY or admin token: put that back, or set the key again with `tiara key set`"
                 ))
             })?;
             return Ok(Some(Credential { key: Secret::new(String::from_utf8_lossy(key)), quota }));

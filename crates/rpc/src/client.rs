@@ -73,6 +73,14 @@ impl Client {
         };
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_jitter();
         let attempt = || async { self.unpack(call(self.search_service(), request.clone()).await) };
-        attempt.retry(backoff.with_max_delay(Duration::from_secs(1)).without_max_times()).when(may_pass).await
+        let mut has_told = false;
+        let tell = |error: &ApiError, _| {
+            if !has_told && !error.is_too_fast() && began.elapsed() > FIRST_PATIENCE {
+                has_told = true;
+                tracing::warn!("{error}. Trying again for up to {} s", PATIENCE.as_secs());
+            }
+        };
+        let backoff = backoff.with_max_delay(Duration::from_secs(1)).without_max_times();
+        attempt.retry(backoff).when(may_pass).notify(tell).await
     }
 }

@@ -50,7 +50,7 @@ fn explore(asked: &[Vec<f32>], pictures: &[Vec<f32>], count: usize) -> Vec<usize
 }
 
 fn exploit(scores: &[f64], pictures: &[Vec<f32>], count: usize) -> Vec<usize> {
-    let (centre, spread) = moments(&scores);
+    let (centre, spread) = moments(scores);
     let merit = |at: usize, covered: &[f32]| {
         ((scores[at] - centre) / spread.max(f64::MIN_POSITIVE)) as f32 - REDUNDANCY * covered[at]
     };
