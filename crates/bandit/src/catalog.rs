@@ -11,10 +11,10 @@ pub type ItemIndex = usize;
 
 /// A tag is given up after this many calls in a row that failed or whose items were all left out.
 const FRUITLESS_CALLS: u8 = 3;
+const NO_TAG: u32 = u32::MAX;
 
 pub struct KnownTag {
     pub tag: Tag,
-    pub cursor: Option<Cursor>,
     /// Whether the policy counts it among its choices.
     pub arm: bool,
     pub blocked: bool,
@@ -43,8 +43,8 @@ pub enum Status {
 pub struct KnownItem {
     pub id: ItemId,
     tags: Box<[u32]>,
-    /// The tag that led to it. Taught items have none.
-    via: Option<u32>,
+    /// The tag that led to it. Taught items have `NO_TAG`, which is smaller than an `Option`.
+    via: u32,
     pub status: Status,
     pub theme: u16,
     pub reward: f64,
@@ -56,7 +56,7 @@ impl KnownItem {
     }
 
     pub fn via(&self) -> Option<TagIndex> {
-        self.via.map(|tag| tag as TagIndex)
+        (self.via != NO_TAG).then_some(self.via as TagIndex)
     }
 }
 
@@ -77,6 +77,8 @@ pub struct Catalog {
     scored: Vec<ItemIndex>,
     tag_index: FxHashMap<ByQuery, u32>,
     item_index: FxHashMap<ItemId, u32>,
+    /// Apart from the tags, since few of those are ever listed.
+    cursors: FxHashMap<TagIndex, Option<Cursor>>,
     /// Pairs of a tag and an item that it listed, which show when a tag repeats itself.
     listed: FxHashSet<(u32, u32)>,
     blocked_texts: FxHashSet<String>,
@@ -113,6 +115,11 @@ impl Catalog {
         self.item_index.get(id).map(|&item| item as ItemIndex)
     }
 
+    /// Where the tag's next page starts.
+    pub fn cursor(&self, tag: TagIndex) -> Option<Cursor> {
+        self.cursors.get(&tag).cloned().flatten()
+    }
+
     pub fn meet_tag(&mut self, tag: &Tag) -> TagIndex {
         if let Some(&index) = self.tag_index.get(tag.query()) {
             return index as TagIndex;
@@ -120,7 +127,6 @@ impl Catalog {
         self.tag_index.insert(ByQuery(tag.clone()), self.tags.len() as u32);
         self.tags.push(KnownTag {
             tag: tag.clone(),
-            cursor: None,
             arm: false,
             blocked: is_blocked(&self.blocked_texts, tag),
             retired: false,
@@ -157,7 +163,7 @@ impl Catalog {
         }
         let index = self.items.len();
         let tags = item.tags.iter().map(|tag| self.meet_tag(tag) as u32).collect();
-        let via = via.map(|tag| tag as u32);
+        let via = via.map_or(NO_TAG, |tag| tag as u32);
         self.item_index.insert(item.id.clone(), index as u32);
         self.items.push(KnownItem { id: item.id.clone(), tags, via, status: Status::Blocked, theme: 0, reward: 0.0 });
         self.apply_blocks(index);
@@ -165,7 +171,7 @@ impl Catalog {
     }
 
     pub fn take_item(&mut self, index: ItemIndex, via: TagIndex) {
-        self.change_item(index, |item| (item.status, item.via) = (Status::Taken, Some(via as u32)));
+        self.change_item(index, |item| (item.status, item.via) = (Status::Taken, via as u32));
     }
 
     pub fn set_reward(&mut self, index: ItemIndex, reward: f64, theme: u16) {
@@ -205,9 +211,9 @@ impl Catalog {
         self.end_call(tag, !items.is_empty());
         self.change_tag(tag, |tag| {
             tag.retired |= repeats || page.next.is_none();
-            tag.cursor = page.next;
             tag.pages += 1;
         });
+        self.cursors.insert(tag, page.next);
         Listing { tag, items, new_items: self.items.len() - known }
     }
 

@@ -346,7 +346,7 @@ impl Planner {
     fn action(&self, step: Move) -> Action {
         let tags = self.catalog.tags();
         match step {
-            Move::List(tag) => Action::List { tag: tags[tag].tag.clone(), cursor: tags[tag].cursor.clone() },
+            Move::List(tag) => Action::List { tag: tags[tag].tag.clone(), cursor: self.catalog.cursor(tag) },
             Move::Score { item, via } => {
                 Action::Score { item: self.catalog.items()[item].id.clone(), tag: tags[via].tag.clone() }
             }
