@@ -30,7 +30,7 @@ coordinator:
   replicas: 2
   resources:
     requests: { cpu: 500m, memory: 768Mi }
-    limits: { memory: 3Gi }
+    limits: { memory: 4Gi }
   env: []
   podAnnotations: {}
   nodeSelector: {}

@@ -57,7 +57,7 @@ pub enum ServeRole {
 pub async fn run(args: ServeArgs, mut settings: Settings, telemetry: &Telemetry) -> Result<ExitCode> {
     let role = args.role;
     settings.models.device = args.device.unwrap_or(settings.models.device);
-    // Huge pages speed models up a little, and cost a coordinator, which runs none of the large ones, a third more memory.
+    // Huge pages speed models up a little, and cost a coordinator, which runs none of the large ones, a fifth more memory.
     #[cfg(target_os = "linux")]
     if role == ServeRole::Coordinator {
         let _kernel_may_lack_them = rustix::thread::disable_transparent_huge_pages(true);
