@@ -6,21 +6,29 @@ use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection
 
 use crate::progress::{Found, Progress};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    BestFirst,
+    ThemesInTurn,
+}
+
 impl Progress {
+    fn sort_best_first(&self, scored: &mut [(&Found, Score)]) {
+        let reward = |score: Score| self.start.objective.reward(score.value);
+        scored.sort_by(|a, b| reward(b.1).total_cmp(&reward(a.1)).then_with(|| a.0.item.id.cmp(&b.0.item.id)));
+    }
+
     /// The best pictures. Copies fold into one, and a board's themes take turns, so a larger `top` only adds to the end.
     pub fn results(&self, selection: &Selection) -> Vec<(&Found, Score)> {
         let shape = &self.start.spec.shape;
-        let best_first = |a: &(&Found, Score), b: &(&Found, Score)| {
-            let reward = |score: Score| self.start.objective.reward(score.value);
-            reward(b.1).total_cmp(&reward(a.1)).then_with(|| a.0.item.id.cmp(&b.0.item.id))
-        };
         let mut ranked: Vec<_> = self.candidates().collect();
-        ranked.sort_by(best_first);
+        self.sort_best_first(&mut ranked);
         let mut themes = BTreeMap::<u16, Vec<_>>::new();
         for candidate in ranked.into_iter().rev() {
             themes.entry(candidate.1.theme).or_default().push(candidate);
         }
 
+        let wanted_tag = selection.tag.as_deref().map(tag_name);
         let top = selection.top.unwrap_or(shape.top) as usize;
         let mut results: Vec<(&Found, Score)> = Vec::new();
         let (mut files, mut looks) = (HashSet::new(), FingerprintSet::default());
@@ -32,7 +40,7 @@ impl Progress {
                     let item = found.item.open();
                     let creator = item.creator.as_deref();
                     let taken = creator.and_then(|creator| by_creator.get(creator)).copied().unwrap_or(0);
-                    if self.is_wanted(&item, selection)
+                    if self.is_wanted(&item, wanted_tag.as_deref())
                         && shape.per_creator.is_none_or(|most| taken < most)
                         && !looks.has_copy_of(&found.look.fingerprint)
                         && files.insert(&found.look.digest)
@@ -49,11 +57,11 @@ impl Progress {
         results
     }
 
-    fn is_wanted(&self, item: &Item, selection: &Selection) -> bool {
+    fn is_wanted(&self, item: &Item, wanted_tag: Option<&str>) -> bool {
         let tags = || item.tags.iter().flat_map(Tag::names);
         self.ratings.get(&item.id) != Some(&false)
             && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains_key(&tag)))
-            && selection.tag.as_ref().is_none_or(|wanted| tags().any(|tag| tag == tag_name(wanted)))
+            && wanted_tag.is_none_or(|wanted| tags().any(|tag| tag == wanted))
     }
 
     pub fn hit(&self, found: &Found, score: Score) -> Hit {
@@ -85,11 +93,15 @@ impl Progress {
         curve
     }
 
-    pub fn report(&self, summary: Summary, selection: &Selection) -> Report {
+    pub fn report(&self, summary: Summary, selection: &Selection, order: Order) -> Report {
+        let mut results = self.results(selection);
+        if order == Order::BestFirst {
+            self.sort_best_first(&mut results);
+        }
         let unrated = self.questions.iter().filter(|item| !self.ratings.contains_key(*item));
         Report {
             summary,
-            results: self.results(selection).into_iter().map(|(found, score)| self.hit(found, score)).collect(),
+            results: results.into_iter().map(|(found, score)| self.hit(found, score)).collect(),
             best_tags: self.estimates.clone(),
             curve: self.curve(),
             skipped: self.skipped.clone(),

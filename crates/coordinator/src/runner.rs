@@ -241,7 +241,7 @@ impl Runner {
         let mut ended = tokio::time::timeout(BRIEF, &mut working).await.ok();
         loop {
             if let Some(ended) = ended {
-                return ended.map_err(|error| Halt::error(format!("a step crashed: {error}")))?;
+                return ended?;
             }
             let wait = waits.borrow_and_update().clone();
             self.journal.flush(wait).await?;

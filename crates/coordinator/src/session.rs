@@ -27,6 +27,7 @@ use crate::coordinator::{Coordinator, LEASE_TTL, Role};
 use crate::event::{Status, decode, encode};
 use crate::gateway::{Gateway, Patience};
 use crate::readers::Reading;
+use crate::report::Order;
 use crate::services::Services;
 
 const MOST_LISTED: u32 = 1000;
@@ -96,10 +97,14 @@ impl Session {
 
     /// As `get`, but with a board's themes in turn and not by score, which is an order that can be paged through.
     pub async fn get_in_turn(&self, id: &str, selection: Selection) -> ApiResult<Report> {
+        self.report(id, selection, Order::ThemesInTurn).await
+    }
+
+    async fn report(&self, id: &str, selection: Selection, order: Order) -> ApiResult<Report> {
         checks::top(selection.top.unwrap_or(1))?;
         let record = self.record(id).await?;
         let (summary, progress) = (self.summary(&record)?, self.read(&record).await?);
-        let report = tokio::task::spawn_blocking(move || progress.report(summary, &selection));
+        let report = tokio::task::spawn_blocking(move || progress.report(summary, &selection, order));
         report.await.map_err(|error| ApiError::Internal(error.to_string()))
     }
 
@@ -128,10 +133,7 @@ impl Searches for Session {
     }
 
     async fn get(&self, id: &str, selection: Selection) -> ApiResult<Report> {
-        let mut report = self.get_in_turn(id, selection).await?;
-        let sign = if report.minimize { -1. } else { 1. };
-        report.results.sort_by(|a, b| (sign * b.score).total_cmp(&(sign * a.score)).then_with(|| a.id.cmp(&b.id)));
-        Ok(report)
+        self.report(id, selection, Order::BestFirst).await
     }
 
     async fn list(&self, from: Option<u64>, count: u32) -> ApiResult<Listing> {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use tiara_bandit::{Done, PlanError};
 use tiara_core::{ApiError, Budget, OracleError, ScorerError, State, StopReason};
 use tiara_store::StoreError;
+use tokio::task::JoinError;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
@@ -99,6 +100,12 @@ impl From<ApiError> for Halt {
 impl From<ScorerError> for Halt {
     fn from(error: ScorerError) -> Self {
         Self::error(error)
+    }
+}
+
+impl From<JoinError> for Halt {
+    fn from(error: JoinError) -> Self {
+        Self::error(format!("a step crashed: {error}"))
     }
 }
 

@@ -16,8 +16,7 @@ use axum::response::{Html, IntoResponse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use tiara_coordinator::Caller;
-use tiara_coordinator::Turns;
+use tiara_coordinator::{Caller, Turns};
 use tiara_core::{ApiError, Searches};
 
 pub use self::guard::{Hosts, WebSettings};

@@ -91,8 +91,7 @@ impl Steps {
             news.extend(self.note_wait(step, wait));
         }
         for task in ended {
-            let outcome =
-                task.unwrap_or_else(|error| Outcome::Crashed(Halt::error(format!("a step crashed: {error}"))));
+            let outcome = task.unwrap_or_else(|error| Outcome::Crashed(error.into()));
             if let Outcome::Listed(step, _) | Outcome::Examined(step, _) = &outcome {
                 self.flights.remove(step);
             }
