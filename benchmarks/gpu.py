@@ -93,12 +93,12 @@ def client(address: str, token: str, model: str, photos: list[Path], seconds: fl
     requests = [messages.AnalyseImagesRequest(model=model, images=batch).SerializeToString() for batch in batches]
 
     def finished(channel: grpc.Channel) -> Iterator[int]:
-        analyse = channel.unary_unary("/tiara.v1.ScorerService/AnalyseImages")
+        analyse = channel.unary_stream("/tiara.v1.ScoringWorkerService/AnalyseImages")
         calls: deque = deque()
         for request in cycle(requests):
-            calls.append(analyse.future(request, metadata=[("authorization", bearer(token))]))
+            calls.append(analyse(request, metadata=[("authorization", bearer(token))]))
             if len(calls) == CALLS_IN_FLIGHT:
-                answers = messages.AnalyseImagesResponse.FromString(calls.popleft().result()).answers
+                answers = map(messages.AnalyseImagesResponse.FromString, calls.popleft())
                 yield sum(1 for answer in answers if answer.features)
 
     with grpc.insecure_channel(address) as channel:

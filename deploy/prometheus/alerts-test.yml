@@ -47,10 +47,10 @@ tests:
   - name: no worker of one kind
     interval: 1m
     input_series:
-      - { series: 'tiara_workers{pool="tiara.v1.OracleService"}', values: 2x5 1x10 }
-      - { series: 'tiara_workers{pool="tiara.v1.ScorerService"}', values: 2x9 0x6 }
+      - { series: 'tiara_workers{pool="tiara.v1.OracleWorkerService"}', values: 2x5 1x10 }
+      - { series: 'tiara_workers{pool="tiara.v1.ScoringWorkerService"}', values: 2x9 0x6 }
     promql_expr_test:
       - { expr: *firing, eval_time: 9m, exp_samples: [] }
       - expr: sum by (alertname, pool) (ALERTS{alertstate="firing"})
         eval_time: 14m
-        exp_samples: [{ labels: '{alertname="TiaraWorkersFailing", pool="tiara.v1.ScorerService"}', value: 1 }]
+        exp_samples: [{ labels: '{alertname="TiaraWorkersFailing", pool="tiara.v1.ScoringWorkerService"}', value: 1 }]

@@ -57,7 +57,9 @@ impl Access {
             let (name, rate) = (session.tenant().name.clone(), session.tenant().limits.requests_per_second);
             let quota = Quota::per_second(NonZeroU32::new(rate).unwrap_or(NonZeroU32::MIN));
             let limiter = self.limiters.get_with((name, rate), || Arc::new(RateLimiter::direct(quota)));
-            limiter.check().map_err(|_| ApiError::too_fast(rate))?;
+            limiter
+                .check()
+                .map_err(|_| ApiError::TooFast(format!("this tenant may make {rate} requests a second: slow down")))?;
         }
         Ok(caller)
     }

@@ -3,7 +3,6 @@
 //! A [`Coordinator`] is the same on a laptop and in a fleet; only the [`Parts`] behind its seams differ.
 
 mod access;
-mod batcher;
 mod coordinator;
 mod credentials;
 mod event;

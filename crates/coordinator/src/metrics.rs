@@ -11,7 +11,6 @@ pub struct Metrics {
     pub stops: Counter<u64>,
     pub outages: Counter<u64>,
     pub quota_wait: Histogram<f64>,
-    pub batch_size: Histogram<u64>,
     pub quota_use: Gauge<f64>,
     pub queue_depth: Gauge<u64>,
     pub searches: Gauge<u64>,
@@ -33,11 +32,6 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
             .with_unit("s")
             .with_description("Time from wanting a permit to having it, by source and kind of gate")
             .with_boundaries(vec![0.01, 0.1, 1., 10., 60., 600., 3600.])
-            .build(),
-        batch_size: meter
-            .u64_histogram("tiara.batch.size")
-            .with_description("Images in one call to a scorer")
-            .with_boundaries(vec![1., 2., 4., 8., 16.])
             .build(),
         quota_use: meter
             .f64_gauge("tiara.quota.use")

@@ -33,7 +33,7 @@ impl Outage for OracleError {
 
 impl Outage for ScorerError {
     fn absent_part(&self) -> Option<&'static str> {
-        matches!(self, Self::Unavailable(_)).then_some("a scoring worker")
+        matches!(self, Self::Unavailable(_) | Self::WorkerLost(_)).then_some("a scoring worker")
     }
 }
 

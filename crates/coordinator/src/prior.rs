@@ -48,7 +48,7 @@ pub async fn gather(gateway: &Gateway, model: &ModelInfo, progress: &Progress) -
         let start = start.clone();
         let rescore = move || {
             let rescored = seen.into_iter().zip(analyses).filter_map(|(found, analysis)| {
-                let score = start.objective.head.score(&analysis?.features)?;
+                let score = start.objective.head.apply(&analysis?.output)?;
                 Some(Known { item: found.item.open().into(), score, look: found.look, eligible: true })
             });
             rescored.collect::<Vec<_>>()

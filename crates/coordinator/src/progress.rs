@@ -269,6 +269,7 @@ impl Progress {
             created: start.created,
             attached: matches!(start.objective.model, ModelSpec::Attached(_)),
             awaits_scorer: stop == Some(&Stop::detached()),
+            by_ratings: start.spec.objective.goal == tiara_core::Goal::Rate,
         };
         let (scope, goal, model) = (start.scope(), start.goal(), start.model.clone());
         Status { summary, messages_read: self.messages_read, scope, goal, model }

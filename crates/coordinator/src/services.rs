@@ -1,19 +1,15 @@
 //! What all the searches of a process share.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::Deserialize;
-use tiara_core::{
-    ApiError, ApiResult, Embedder, LOCAL_TENANT, ModelSpec, Oracle, Scorer, Secret, Source, SourceSettings,
-};
+use tiara_core::{ApiError, ApiResult, Embedder, LOCAL_TENANT, Oracle, Scorer, Secret, Source, SourceSettings};
 use tiara_models::ModelSettings;
 use tiara_store::{Cache, CachedEmbedder, Store};
 
-use crate::batcher::Batcher;
 use crate::fair::FairSemaphore;
 use crate::gateway::Gates;
 use crate::readers::Readers;
@@ -61,7 +57,6 @@ pub struct Services {
     pub memory: FairSemaphore,
     pub scoring: FairSemaphore,
     pub readers: Readers,
-    batchers: Mutex<HashMap<String, Arc<Batcher>>>,
     embedders: moka::future::Cache<Option<String>, Arc<dyn Embedder>>,
 }
 
@@ -73,7 +68,6 @@ impl Services {
             memory: FairSemaphore::sparing(parts.settings.image_memory.max(1) << 20),
             scoring: FairSemaphore::new(parts.settings.scoring_slots.max(1)),
             readers: Readers::default(),
-            batchers: Mutex::default(),
             embedders: moka::future::Cache::builder().build(),
             parts,
         }
@@ -116,15 +110,6 @@ impl Services {
     pub async fn embedder(&self, name: Option<&str>) -> ApiResult<Arc<dyn Embedder>> {
         let opening = open_embedder(name, &self.parts.embeddings, self.parts.models.clone(), self.parts.cache.clone());
         self.embedders.try_get_with(name.map(str::to_owned), opening).await.map_err(|error| (*error).clone())
-    }
-
-    /// Searches that use one of the operator's models share its batches.
-    pub fn batcher(&self, model: &ModelSpec) -> Arc<Batcher> {
-        let new = || Batcher::new(self.parts.scorer.clone(), model.clone());
-        match model {
-            ModelSpec::Named(name) => self.batchers.lock().entry(name.clone()).or_insert_with(new).clone(),
-            _ => new(),
-        }
     }
 }
 

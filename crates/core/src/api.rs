@@ -69,7 +69,10 @@ pub enum ApiError {
     Unauthenticated(String),
     #[error("{0}")]
     Forbidden(String),
-    /// A tenant's limit on rate or on searches at once.
+    /// A tenant's limit on its rate of requests, which passes in a moment.
+    #[error("{0}")]
+    TooFast(String),
+    /// Another of a tenant's limits, or a spent quota.
     #[error("{0}")]
     Exhausted(String),
     /// Something must be put right first, such as a missing key.
@@ -82,25 +85,14 @@ pub enum ApiError {
     Internal(String),
 }
 
-impl ApiError {
-    const SLOW_DOWN: &str = "requests a second: slow down";
-
-    pub fn too_fast(rate: u32) -> Self {
-        Self::Exhausted(format!("this tenant may make {rate} {}", Self::SLOW_DOWN))
-    }
-
-    /// Unlike the limit on searches at once, this one passes in a moment.
-    pub fn is_too_fast(&self) -> bool {
-        matches!(self, Self::Exhausted(message) if message.ends_with(Self::SLOW_DOWN))
-    }
-}
-
 impl From<crate::ScorerError> for ApiError {
     fn from(error: crate::ScorerError) -> Self {
         match error {
             crate::ScorerError::Invalid(message) => Self::Invalid(message),
             crate::ScorerError::Broken(message) => Self::Precondition(message),
-            crate::ScorerError::Unavailable(_) => Self::Unavailable(error.to_string()),
+            crate::ScorerError::Unavailable(_) | crate::ScorerError::WorkerLost(_) => {
+                Self::Unavailable(error.to_string())
+            }
         }
     }
 }

@@ -43,6 +43,8 @@ pub enum Cause {
     Duplicate,
     /// The objective answered null, NaN or infinity.
     NoScore,
+    /// Each scoring worker that was given this picture died on it.
+    Crashed,
     /// A reply, or one item of it, that could not be understood.
     Unreadable,
     /// A licence that is closed, unknown or not among those asked for.

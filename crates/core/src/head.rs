@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Floats, dot, norm};
+use crate::{Floats, Output, dot, norm};
 
 /// The small, pure last step from a model's features to a score.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -8,7 +8,7 @@ use crate::{Floats, dot, norm};
 pub enum Head {
     /// Scores every picture 0, as before a person has rated any.
     Indifferent,
-    /// A score that was worked out elsewhere, from `Score::as_features`.
+    /// The scorer gives the score itself.
     Given,
     /// One feature as it is.
     Output { index: usize },
@@ -29,24 +29,15 @@ pub struct Score {
     pub theme: u16,
 }
 
-impl Score {
-    /// How many features `as_features` makes.
-    pub const FEATURES: usize = 5;
-
-    /// Carries every bit of a score in single-precision features, 16 bits in each.
-    pub fn as_features(self) -> std::sync::Arc<[f32]> {
-        let pieces = [48, 32, 16, 0].map(|shift| (self.value.to_bits() >> shift) as u16);
-        pieces.into_iter().chain([self.theme]).map(f32::from).collect()
-    }
-
-    fn from_features(features: &[f32]) -> Option<Self> {
-        let [pieces @ .., theme] = <[f32; Self::FEATURES]>::try_from(features).ok()?;
-        let bits = pieces.iter().fold(0, |bits, piece| bits << 16 | *piece as u64);
-        Some(Self { value: f64::from_bits(bits), theme: theme as u16 })
-    }
-}
-
 impl Head {
+    /// The score for what a scorer gave, or `None` where there is no finite one.
+    pub fn apply(&self, output: &Output) -> Option<Score> {
+        match output {
+            Output::Features(features) => self.score(features),
+            Output::Score(score) => Some(*score).filter(|score| *self == Self::Given && score.value.is_finite()),
+        }
+    }
+
     /// `None` where the features give no finite score, or are not those that the head was made for.
     pub fn score(&self, features: &[f32]) -> Option<Score> {
         let project = |weights: &[f32]| (weights.len() == features.len()).then(|| f64::from(dot(weights, features)));
@@ -54,7 +45,7 @@ impl Head {
         let plain = |value| Score { value, theme: 0 };
         let score = match self {
             Self::Indifferent => plain(0.0),
-            Self::Given => Score::from_features(features)?,
+            Self::Given => return None,
             // By way of its digits, so that a model's 0.1 does not become 0.10000000149.
             Self::Output { index } => plain(features.get(*index)?.to_string().parse().ok()?),
             Self::Linear { weights, bias } => plain(weighted_sum(weights, features)? + f64::from(*bias)),

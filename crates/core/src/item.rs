@@ -15,6 +15,8 @@ pub struct Tag {
 
 /// Parts the query from the text in the stored form. Control characters never stay in a tag.
 const SEPARATOR: char = '\u{1f}';
+/// Joins the queries of tags that must all match.
+const AND: &str = "\u{1e}";
 
 impl Tag {
     /// A tag that reads as it is queried.
@@ -26,6 +28,26 @@ impl Tag {
     pub fn with_text(query: &str, text: &str) -> Self {
         let (query, text) = (without_controls(query), without_controls(text));
         Self { text: (text != query).then_some(text), query }
+    }
+
+    /// Asks for the items that have every one of these tags, in whatever order they are given.
+    pub fn all_of(tags: &[Tag]) -> Self {
+        let mut tags: Vec<&Tag> = tags.iter().collect();
+        tags.sort_by_key(|tag| tag.query());
+        tags.dedup_by_key(|tag| tag.query());
+        let joined =
+            |part: fn(&Tag) -> &str, between| tags.iter().map(|tag| part(tag)).collect::<Vec<_>>().join(between);
+        Self::restore(&joined(Tag::query, AND), Some(&joined(Tag::text, " + ")))
+    }
+
+    /// The tags that an item must have, as they are queried. A plain tag is its only part.
+    pub fn parts(&self) -> impl Iterator<Item = &str> + Clone {
+        self.query.split(AND)
+    }
+
+    /// Makes a tag again from its own `query` and `text`. A stranger's words go through `new`.
+    pub fn restore(query: &str, text: Option<&str>) -> Self {
+        Self { query: query.into(), text: text.filter(|text| *text != query).map(Into::into) }
     }
 
     pub fn query(&self) -> &str {
@@ -54,7 +76,10 @@ fn without_controls(text: &str) -> Arc<str> {
 
 impl From<String> for Tag {
     fn from(stored: String) -> Self {
-        stored.split_once(SEPARATOR).map_or_else(|| Self::new(&stored), |(query, text)| Self::with_text(query, text))
+        match stored.split_once(SEPARATOR) {
+            Some((query, text)) => Self::restore(query, Some(text)),
+            None => Self::restore(&stored, None),
+        }
     }
 }
 
@@ -108,4 +133,20 @@ pub struct Page {
     /// Items that were listed and left out.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub skipped: BTreeMap<Cause, u32>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn several_tags_are_one_in_any_order_and_a_stranger_cannot_join_any() {
+        let (dog, board) = (Tag::new("dog"), Tag::with_text("surf_board", "surf board"));
+        let both = Tag::all_of(&[board.clone(), dog.clone(), dog.clone()]);
+        assert_eq!(both, Tag::all_of(&[dog.clone(), board]));
+        assert_eq!((both.parts().collect::<Vec<_>>(), both.text()), (vec!["dog", "surf_board"], "dog + surf board"));
+        assert_eq!(Tag::from(String::from(both.clone())), both);
+        assert_eq!(Tag::all_of(std::slice::from_ref(&dog)), dog);
+        assert_eq!(Tag::new(both.query()).parts().count(), 1);
+    }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Failure, Head};
+use crate::{Cause, Failure, Head, Output};
 
 /// What turns a picture into features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub enum ModelSpec {
     Named(String),
     /// The user's own file, by its absolute path. `output` names the output to read, where that is not the first.
     Onnx { path: PathBuf, output: Option<String>, preprocessing: Preprocessing },
-    /// The user's own command, whose one feature is its score.
+    /// The user's own command, which gives a score.
     Exec { command: String, folder: PathBuf, timeout: Duration },
     /// Scores come from the tenant's machine, by a stream. The text says what scores them, for people.
     Attached(String),
@@ -99,9 +99,9 @@ pub struct Objective {
 }
 
 impl Objective {
-    pub fn score(&self, features: &[f32]) -> Result<f64, Failure> {
+    pub fn score(&self, output: &Output) -> Result<f64, Failure> {
         let no_score = || Failure::new(Cause::NoScore, "the objective gave NaN or infinity");
-        Ok(self.head.score(features).ok_or_else(no_score)?.value)
+        Ok(self.head.apply(output).ok_or_else(no_score)?.value)
     }
 
     /// A score as the policy sees it, where more is always better.

@@ -104,8 +104,14 @@ impl Source {
 /// What the coordinator must know of a source to search it within its limits and terms.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceInfo {
-    /// Equal for sources that give the same pages. Cache keys start from it, so it holds no secret.
+    /// Equal for sources in which an id means the same item, whatever their page size or other items.
     pub identity: String,
+    /// Equal for sources that give the same pages. A cursor is valid only for the listing that gave it.
+    #[serde(default)]
+    pub listing: String,
+    /// The most tags that one request may ask for together. Below 2, it takes one.
+    #[serde(default)]
+    pub tags_at_once: u32,
     /// Set for a site. A collection's pages cost no request, and are neither cached nor limited.
     pub api: Option<ApiTerms>,
     /// For each host that serves this source's images.
@@ -128,6 +134,9 @@ pub struct ApiTerms {
     /// Names the quota: equal for all who share a credential at one endpoint. It holds no secret.
     pub account: String,
     pub limits: Limits,
+    /// The host, with any port, whose pictures are downloaded with the credential and so count against it.
+    #[serde(default)]
+    pub signed_in_host: Option<String>,
     /// What a user can do once the quota has run out.
     pub quota_advice: Option<String>,
 }

@@ -61,15 +61,9 @@ pub struct Summary {
     pub attached: bool,
     /// Whether it is waiting for that machine to attach.
     pub awaits_scorer: bool,
-}
-
-impl Summary {
-    /// What `objective` says where a person's ratings are the objective.
-    pub const BY_RATINGS: &str = "your ratings";
-
-    pub fn is_by_ratings(&self) -> bool {
-        self.objective == Self::BY_RATINGS
-    }
+    /// Whether a person's ratings are the objective.
+    #[serde(default)]
+    pub by_ratings: bool,
 }
 
 /// One scored picture.

@@ -14,12 +14,6 @@ use crate::input::{Filter, Framing, InputFormat, Layout, Normalisation};
 use crate::onnx::{Element, Graph, Tensor, Value};
 use crate::{Device, ModelError, ModelSettings};
 
-/// The 1,000 ImageNet classes in order, each a list of names parted by commas. The names are WordNet's (Princeton
-/// University), with four first names changed so that no two classes share one.
-pub fn imagenet_classes() -> impl Iterator<Item = &'static str> {
-    include_str!("built_in/imagenet_classes.txt").lines()
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(ascii_case_insensitive)]
 pub enum BuiltIn {

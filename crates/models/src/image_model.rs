@@ -111,6 +111,11 @@ impl ImageModel {
         })
     }
 
+    /// Describes how a picture becomes this model's input.
+    pub fn preprocessing(&self) -> String {
+        format!("{:?}", self.format)
+    }
+
     pub fn framing(&self) -> Framing {
         self.format.framing
     }

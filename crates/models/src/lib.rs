@@ -14,7 +14,7 @@ mod preprocessing;
 mod runtime;
 mod settings;
 
-pub use built_in::{BuiltIn, imagenet_classes};
+pub use built_in::BuiltIn;
 pub use catalogue::prefetch;
 pub use embedder::{names_minilm, open_embedder};
 pub use error::ModelError;

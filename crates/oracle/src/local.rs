@@ -82,6 +82,7 @@ impl LocalOracle {
         let concurrency = settings.image_concurrency.unwrap_or(COLLECTION_IMAGE_CONCURRENCY);
         Ok(SourceInfo {
             identity: collection.identity().into(),
+            listing: collection.identity().into(),
             api: None,
             image_limits: limits(settings.image_quota.clone().unwrap_or_default(), concurrency),
             keep_for: source.keep_for(Duration::from_secs(30 * 24 * 3600)),

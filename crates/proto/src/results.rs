@@ -52,6 +52,7 @@ impl From<Summary> for v1::Search {
             created: Some(timestamp(search.created)),
             attached: search.attached,
             awaits_scorer: search.awaits_scorer,
+            by_ratings: search.by_ratings,
         }
     }
 }
@@ -77,6 +78,7 @@ impl From<v1::Search> for Summary {
             created: search.created.map_or(0, unix_millis),
             attached: search.attached,
             awaits_scorer: search.awaits_scorer,
+            by_ratings: search.by_ratings,
         }
     }
 }

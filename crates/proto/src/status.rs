@@ -3,6 +3,9 @@ use std::error::Error;
 use tiara_core::ApiError;
 use tonic::{Code, Status};
 
+/// Seconds. It marks the one limit that passes by itself.
+const RETRY_AFTER: &str = "retry-after";
+
 pub fn to_status(error: ApiError) -> Status {
     let code = match error {
         ApiError::Invalid(_) => Code::InvalidArgument,
@@ -10,12 +13,16 @@ pub fn to_status(error: ApiError) -> Status {
         ApiError::AlreadyExists(_) => Code::AlreadyExists,
         ApiError::Unauthenticated(_) => Code::Unauthenticated,
         ApiError::Forbidden(_) => Code::PermissionDenied,
-        ApiError::Exhausted(_) => Code::ResourceExhausted,
+        ApiError::TooFast(_) | ApiError::Exhausted(_) => Code::ResourceExhausted,
         ApiError::Precondition(_) => Code::FailedPrecondition,
         ApiError::Unavailable(_) => Code::Unavailable,
         ApiError::Internal(_) => Code::Internal,
     };
-    Status::new(code, error.to_string())
+    let mut status = Status::new(code, error.to_string());
+    if matches!(error, ApiError::TooFast(_)) {
+        status.metadata_mut().insert(RETRY_AFTER, 1.into());
+    }
+    status
 }
 
 pub fn from_status(status: Status) -> ApiError {
@@ -30,6 +37,7 @@ pub fn from_status(status: Status) -> ApiError {
         Code::AlreadyExists => ApiError::AlreadyExists(message),
         Code::Unauthenticated => ApiError::Unauthenticated(message),
         Code::PermissionDenied => ApiError::Forbidden(message),
+        Code::ResourceExhausted if status.metadata().contains_key(RETRY_AFTER) => ApiError::TooFast(message),
         Code::ResourceExhausted => ApiError::Exhausted(message),
         Code::FailedPrecondition => ApiError::Precondition(message),
         Code::Unimplemented => {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tiara_core::{Analysis, ApiError, ApiResult, Classifier, Failure, Fingerprint, Item, ModelInfo, OracleError, Page};
-use tiara_core::{Secret, Source, SourceSettings, Tag};
+use tiara_core::{Output, Secret, Source, SourceSettings, Tag};
 
 use crate::v1::oracle_error::{Again, Kind, Throttled};
-use crate::v1::{self, analyse_images_response, describe_model_response};
+use crate::v1::{self, describe_model_response};
 use crate::{all, name_causes, read_cause, read_causes};
 
 impl From<&Source> for v1::SourceConfig {
@@ -95,7 +95,7 @@ impl From<&Tag> for v1::SourceTag {
 
 impl From<v1::SourceTag> for Tag {
     fn from(tag: v1::SourceTag) -> Self {
-        tag.text.map_or_else(|| Self::new(&tag.query), |text| Self::with_text(&tag.query, &text))
+        Self::restore(&tag.query, tag.text.as_deref())
     }
 }
 
@@ -136,7 +136,13 @@ impl From<&ModelInfo> for v1::DescribeModelResponse {
                 weights: weights.to_vec(),
                 bias: bias.to_vec(),
             });
-        Self { identity: info.identity.clone(), cacheable: info.cacheable, features: info.features as u32, classifier }
+        Self {
+            weights: info.weights.clone(),
+            identity: info.identity.to_string(),
+            cacheable: info.cacheable,
+            features: info.features as u32,
+            classifier,
+        }
     }
 }
 
@@ -145,26 +151,44 @@ impl From<v1::DescribeModelResponse> for ModelInfo {
         let classifier = info.classifier.map(|describe_model_response::Classifier { labels, weights, bias }| {
             Classifier { labels, weights: weights.into(), bias: bias.into() }
         });
-        Self { identity: info.identity, cacheable: info.cacheable, features: info.features as usize, classifier }
-    }
-}
-
-impl From<Result<Analysis, Failure>> for analyse_images_response::Answer {
-    fn from(answer: Result<Analysis, Failure>) -> Self {
-        match answer {
-            Ok(Analysis { features, size: (width, height), fingerprint }) => {
-                Self { failure: None, features: features.to_vec(), width, height, fingerprint: fingerprint.0.into() }
-            }
-            Err(failure) => Self { failure: Some(failure.into()), ..Self::default() },
+        Self {
+            weights: info.weights,
+            identity: info.identity.into(),
+            cacheable: info.cacheable,
+            features: info.features as usize,
+            classifier,
         }
     }
 }
 
-impl From<analyse_images_response::Answer> for Result<Analysis, Failure> {
-    fn from(answer: analyse_images_response::Answer) -> Self {
-        let (size, fingerprint) = ((answer.width, answer.height), Fingerprint(answer.fingerprint.into()));
-        answer
-            .failure
-            .map_or_else(|| Ok(Analysis { features: answer.features.into(), size, fingerprint }), |f| Err(f.into()))
+impl v1::AnalyseImagesResponse {
+    pub fn new(index: u32, answer: Result<Analysis, Failure>) -> Self {
+        match answer {
+            Ok(Analysis { output, model, size: (width, height), fingerprint }) => Self {
+                index,
+                failure: None,
+                // A worker runs only models, and those give features.
+                features: output.features().map(|features| features.to_vec()).unwrap_or_default(),
+                model_identity: model.to_string(),
+                width,
+                height,
+                fingerprint: fingerprint.0.into(),
+            },
+            Err(failure) => Self { index, failure: Some(failure.into()), ..Self::default() },
+        }
+    }
+}
+
+impl From<v1::AnalyseImagesResponse> for Result<Analysis, Failure> {
+    fn from(answer: v1::AnalyseImagesResponse) -> Self {
+        if let Some(failure) = answer.failure {
+            return Err(failure.into());
+        }
+        Ok(Analysis {
+            output: Output::Features(answer.features.into()),
+            model: answer.model_identity.into(),
+            size: (answer.width, answer.height),
+            fingerprint: Fingerprint(answer.fingerprint.into()),
+        })
     }
 }

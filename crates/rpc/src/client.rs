@@ -22,8 +22,8 @@ use crate::connection::{Bearer, Transport};
 use crate::roomy;
 
 /// How long to wait out a restart or a failover. A server that has never answered gets far less.
-const PATIENCE: Duration = Duration::from_secs(120);
-const FIRST_PATIENCE: Duration = Duration::from_secs(2);
+const RETRY_FOR: Duration = Duration::from_secs(120);
+const RETRY_UNREACHED_FOR: Duration = Duration::from_secs(2);
 
 pub type Wire = InterceptedService<Channel, Bearer>;
 
@@ -68,16 +68,16 @@ impl Client {
     {
         let began = tokio::time::Instant::now();
         let may_pass = |error: &ApiError| {
-            let patience = if self.has_answered.load(Ordering::Relaxed) { PATIENCE } else { FIRST_PATIENCE };
-            (matches!(error, ApiError::Unavailable(_)) || error.is_too_fast()) && began.elapsed() < patience
+            let retry_for = if self.has_answered.load(Ordering::Relaxed) { RETRY_FOR } else { RETRY_UNREACHED_FOR };
+            matches!(error, ApiError::Unavailable(_) | ApiError::TooFast(_)) && began.elapsed() < retry_for
         };
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_jitter();
         let attempt = || async { self.unpack(call(self.search_service(), request.clone()).await) };
         let mut has_told = false;
         let tell = |error: &ApiError, _| {
-            if !has_told && !error.is_too_fast() && began.elapsed() > FIRST_PATIENCE {
+            if !has_told && !matches!(error, ApiError::TooFast(_)) && began.elapsed() > RETRY_UNREACHED_FOR {
                 has_told = true;
-                tracing::warn!("{error}. Trying again for up to {} s", PATIENCE.as_secs());
+                tracing::warn!("{error}. Trying again for up to {} s", RETRY_FOR.as_secs());
             }
         };
         let backoff = backoff.with_max_delay(Duration::from_secs(1)).without_max_times();

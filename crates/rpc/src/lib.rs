@@ -1,6 +1,7 @@
 //! Tiara's gRPC servers and clients: the public API, and the seams between a coordinator and its workers.
 
 mod api;
+mod batcher;
 mod client;
 mod connection;
 mod guard;

@@ -7,7 +7,9 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::MethodRouter;
 use tiara_coordinator::Access;
 use tiara_core::{ApiError, ApiResult, Oracle, Scorer};
-use tiara_proto::v1::{admin_service_server, oracle_service_server, scorer_service_server, search_service_server};
+use tiara_proto::v1::{
+    admin_service_server, oracle_worker_service_server, scoring_worker_service_server, search_service_server,
+};
 use tokio::net::TcpListener;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
@@ -37,13 +39,14 @@ impl Server {
     }
 
     pub fn oracle(oracle: Arc<dyn Oracle>) -> Self {
-        let routes = Routes::new(oracle_service_server::OracleServiceServer::new(OracleWorker(oracle)));
-        Self { routes, services: vec![oracle_service_server::SERVICE_NAME], access: None }
+        let routes = Routes::new(oracle_worker_service_server::OracleWorkerServiceServer::new(OracleWorker(oracle)));
+        Self { routes, services: vec![oracle_worker_service_server::SERVICE_NAME], access: None }
     }
 
     pub fn scorer(scorer: Arc<dyn Scorer>) -> Self {
-        let routes = Routes::new(roomy!(scorer_service_server::ScorerServiceServer::new(ScorerWorker(scorer))));
-        Self { routes, services: vec![scorer_service_server::SERVICE_NAME], access: None }
+        let routes =
+            Routes::new(roomy!(scoring_worker_service_server::ScoringWorkerServiceServer::new(ScorerWorker(scorer))));
+        Self { routes, services: vec![scoring_worker_service_server::SERVICE_NAME], access: None }
     }
 
     /// Serves until `stop`, and then until the calls in flight have ended. `pages` guard themselves.

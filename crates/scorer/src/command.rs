@@ -3,15 +3,13 @@
 mod process;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tiara_core::Score;
-use tiara_core::ScorerError;
+use tiara_core::{Output, Score, ScorerError};
+use tiara_pictures::sniff;
 
 use self::process::{Heard, Process};
 use crate::lanes::{Backend, Job, Plan, Worker};
-use crate::sniff;
 
 /// How often a wait for the command checks that anyone still wants the answer.
 const POLL: Duration = Duration::from_millis(50);
@@ -59,18 +57,19 @@ impl Drop for Request {
 
 impl Worker for Conversation<'_> {
     fn features(&self) -> usize {
-        Score::FEATURES
+        0
     }
 
-    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Arc<[f32]>>, ScorerError> {
+    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Output>, ScorerError> {
         let scores = self.exchange(jobs).map_err(|fault| {
             let stderr = self.process.last_words();
             let stderr = if stderr.is_empty() { stderr } else { format!("\nIts stderr ended with:\n{stderr}") };
             ScorerError::Broken(printable(&format!("the command `{}` {fault}{stderr}", self.command.line)))
         })?;
-        let features =
-            |score: Option<f64>| score.map_or([f32::NAN].into(), |value| Score { value, theme: 0 }.as_features());
-        Ok(scores.into_iter().map(features).collect())
+        Ok(scores
+            .into_iter()
+            .map(|score| Output::Score(Score { value: score.unwrap_or(f64::NAN), theme: 0 }))
+            .collect())
     }
 }
 

@@ -7,17 +7,19 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use crossbeam_channel::{Receiver, Sender};
-use tiara_core::{Analysis, Cause, Failure, Fingerprint, ScorerError};
+use tiara_core::{Analysis, Cause, Failure, Fingerprint, Output, ScorerError};
 use tokio::sync::oneshot;
 
-pub(crate) type Reply = oneshot::Sender<Result<Result<Analysis, Failure>, ScorerError>>;
+pub(crate) type AnswerSender = oneshot::Sender<Result<Result<Analysis, Failure>, ScorerError>>;
 
 pub(crate) struct Job {
     /// Framed pixels for a model, or the whole file for a command.
     pub input: Bytes,
+    /// The identity of the model that will answer.
+    pub model: Arc<str>,
     pub size: (u32, u32),
     pub fingerprint: Fingerprint,
-    pub reply: Reply,
+    pub reply: AnswerSender,
 }
 
 impl Job {
@@ -25,15 +27,21 @@ impl Job {
         !self.reply.is_closed()
     }
 
-    fn answer(self, features: Result<Arc<[f32]>, ScorerError>) {
-        let analysis = features.map(|features| {
-            // One class's log-probability may be minus infinity, with the rest of use.
-            if features.iter().any(|value| value.is_nan()) || !features.iter().any(|value| value.is_finite()) {
-                return Err(Failure::new(Cause::NoScore, "the objective gave null, NaN or infinity"));
-            }
-            Ok(Analysis { features, size: self.size, fingerprint: self.fingerprint })
+    fn answer(self, output: Result<Output, ScorerError>) {
+        let Self { model, size, fingerprint, reply, .. } = self;
+        let analysis = output.map(|output| match is_usable(&output) {
+            true => Ok(Analysis { output, model, size, fingerprint }),
+            false => Err(Failure::new(Cause::NoScore, "the objective gave null, NaN or infinity")),
         });
-        self.reply.send(analysis).ok();
+        reply.send(analysis).ok();
+    }
+}
+
+fn is_usable(output: &Output) -> bool {
+    match output {
+        Output::Score(score) => score.value.is_finite(),
+        // One class's log-probability may be minus infinity, with the rest of use.
+        Output::Features(values) => values.iter().all(|v| !v.is_nan()) && values.iter().any(|v| v.is_finite()),
     }
 }
 
@@ -46,8 +54,8 @@ pub(crate) trait Backend: Send + Sync + 'static {
 pub(crate) trait Worker {
     fn features(&self) -> usize;
 
-    /// The features of each job, in order.
-    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Arc<[f32]>>, ScorerError>;
+    /// The output for each job, in order.
+    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Output>, ScorerError>;
 }
 
 #[derive(Clone, Copy)]
@@ -111,12 +119,12 @@ fn serve(backend: &dyn Backend, queue: &Receiver<Job>, plan: Plan, report: Optio
         // A worker that fails is dropped, and the next batch starts another.
         let outcome = guarded(|| {
             let mut current = worker.take().map_or_else(|| backend.worker(), Ok)?;
-            let features = current.run(&batch)?;
+            let outputs = current.run(&batch)?;
             worker = Some(current);
-            Ok(features)
+            Ok(outputs)
         });
         match outcome {
-            Ok(features) => batch.into_iter().zip(features).for_each(|(job, features)| job.answer(Ok(features))),
+            Ok(outputs) => batch.into_iter().zip(outputs).for_each(|(job, output)| job.answer(Ok(output))),
             Err(error) => batch.into_iter().for_each(|job| job.answer(Err(error.clone()))),
         }
     }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tiara_core::{ModelInfo, ModelSpec, ScorerError, digest};
+use tiara_core::{ModelInfo, ModelSpec, Output, ScorerError, digest};
 use tiara_models::{Device, Framing, ImageModel, ModelSettings, OnnxModel, Session};
+use tiara_pictures::{REVISION, fingerprint, with_pixels};
 
 use crate::command::Command;
-use crate::decode::with_pixels;
-use crate::lanes::{Backend, Job, Lanes, Plan, Reply, Worker};
-use crate::resize::{fingerprint, frame};
+use crate::frame::frame;
+use crate::lanes::{AnswerSender, Backend, Job, Lanes, Plan, Worker};
 
 /// While one lane's batch is on the GPU, the other gathers and copies the next.
 const GPU_LANES: usize = 2;
@@ -32,9 +32,11 @@ impl Loaded {
                 Self::model(ImageModel::from_file(&OnnxModel { path, output, preprocessing }, settings)?, settings)
             }
             ModelSpec::Exec { command, folder, timeout } => {
-                let identity = format!("exec-{}", digest([command.as_bytes(), folder.as_os_str().as_encoded_bytes()]));
+                let weights = format!("exec-{}", digest([command.as_bytes(), folder.as_os_str().as_encoded_bytes()]));
                 let lanes = Lanes::start(Arc::new(Command { line: command, folder, timeout }), Command::PLAN)?;
-                let info = ModelInfo { identity, cacheable: false, features: lanes.features, classifier: None };
+                let identity = weights.as_str().into();
+                let info =
+                    ModelInfo { weights, identity, cacheable: false, features: lanes.features, classifier: None };
                 Ok(Self { info: info.into(), framing: None, lanes })
             }
             ModelSpec::Attached(_) => Err(ScorerError::Invalid("this objective runs on its owner's machine".into())),
@@ -47,14 +49,17 @@ impl Loaded {
             Device::Cuda => (GPU_LANES, GPU_LANES, GPU_LINGER),
         };
         let plan = Plan { lanes, warm_lanes, batch: model.batch(), linger, backlog: Some(2 * lanes * model.batch()) };
-        let (identity, classifier, framing) = (model.identity.clone(), model.classifier.take(), model.framing());
+        let weights = model.identity.clone();
+        let identity = format!("{weights}/{}", &digest([model.preprocessing(), REVISION.to_string()])[..16]).into();
+        let classifier = model.classifier.take();
+        let framing = model.framing();
         let lanes = Lanes::start(Arc::new(model), plan)?;
-        let info = ModelInfo { identity, cacheable: true, features: lanes.features, classifier };
+        let info = ModelInfo { weights, identity, cacheable: true, features: lanes.features, classifier };
         Ok(Self { info: info.into(), framing: Some(framing), lanes })
     }
 
     /// Decodes a picture and queues it for the model. It blocks while that queue is full.
-    pub fn submit(&self, file: Bytes, reply: Reply) {
+    pub fn submit(&self, file: Bytes, reply: AnswerSender) {
         if reply.is_closed() {
             return;
         }
@@ -65,8 +70,11 @@ impl Loaded {
             };
             Ok((input, image.dimensions(), fingerprint(image)?))
         });
+        let model = self.info.identity.clone();
         match decoded {
-            Ok((input, size, fingerprint)) => drop(self.lanes.queue.send(Job { input, size, fingerprint, reply })),
+            Ok((input, size, fingerprint)) => {
+                drop(self.lanes.queue.send(Job { input, model, size, fingerprint, reply }))
+            }
             Err(failure) => drop(reply.send(Ok(Err(failure)))),
         }
     }
@@ -83,7 +91,8 @@ impl Worker for Session<'_> {
         Session::features(self)
     }
 
-    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Arc<[f32]>>, ScorerError> {
-        Ok(Session::run(self, &jobs.iter().map(|job| &*job.input).collect::<Vec<_>>())?)
+    fn run(&mut self, jobs: &[Job]) -> Result<Vec<Output>, ScorerError> {
+        let features = Session::run(self, &jobs.iter().map(|job| &*job.input).collect::<Vec<_>>())?;
+        Ok(features.into_iter().map(Output::Features).collect())
     }
 }

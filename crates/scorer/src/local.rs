@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::future::{BoxFuture, FutureExt, Shared, try_join_all};
+use futures::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tiara_core::{Analysis, Failure, ModelInfo, ModelSpec, Scorer, ScorerError};
@@ -71,19 +71,11 @@ impl Scorer for LocalScorer {
         Ok(self.loaded(model).await?.info.clone())
     }
 
-    async fn analyse(
-        &self,
-        model: &ModelSpec,
-        images: Vec<Bytes>,
-    ) -> Result<Vec<Result<Analysis, Failure>>, ScorerError> {
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Result<Result<Analysis, Failure>, ScorerError> {
         let loaded = self.loaded(model).await?;
-        let answers = images.into_iter().map(|image| {
-            let (reply, answer) = oneshot::channel();
-            let loaded = loaded.clone();
-            self.decoders.spawn_fifo(move || loaded.submit(image, reply));
-            answer.map(|answer| answer.map_err(lost)?)
-        });
-        try_join_all(answers).await
+        let (reply, answer) = oneshot::channel();
+        self.decoders.spawn_fifo(move || loaded.submit(picture, reply));
+        answer.await.map_err(lost)?
     }
 }
 

@@ -12,11 +12,11 @@ use tiara_store::{Cache, open_cache, open_store};
 
 use crate::settings::Settings;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Place {
     /// A Tiara server, with your token in TIARA_TOKEN [default: this machine]
     #[arg(long, env = "TIARA_SERVER", hide_env_values = true, value_name = "URL", global = true)]
-    server: Option<String>,
+    pub server: Option<String>,
 }
 
 impl Place {

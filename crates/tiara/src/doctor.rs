@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use tiara_coordinator::{Coordinator, Probe};
@@ -98,7 +98,7 @@ async fn model(settings: &Settings, name: String, picture: Option<Bytes>) -> Res
     let (scorer, model) = (LocalScorer::new(settings.models.clone()), ModelSpec::Named(name.clone()));
     scorer.describe(&model).await?;
     let Some(picture) = picture else { return Ok(format!("{name} loaded")) };
-    scorer.analyse(&model, vec![picture]).await?.pop().context("it gave no answer")??;
+    scorer.analyse(&model, picture).await??;
     Ok(format!("{name} ran on that picture, on the {}", settings.models.device))
 }
 

@@ -8,9 +8,10 @@ use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use futures::future::OptionFuture;
 use tiara_core::{Command, Report, Selection, State};
-use tiara_web::{Export, OutFolder};
+use tiara_export::{Export, OutFolder};
 
 use crate::backend::Backend;
+use crate::interruption::interruption;
 use crate::own_scorer::OwnScorer;
 use crate::progress::ProgressLine;
 use crate::settings::Settings;
@@ -59,7 +60,7 @@ pub async fn follow(
     let mut serves_rater = false;
     if matches!(interest, Interest::Owner(_)) {
         output::note(format_args!("Search {id}"));
-        if backend.searches().get(id, Selection::default()).await?.summary.is_by_ratings() {
+        if backend.searches().get(id, Selection::default()).await?.summary.by_ratings {
             ui::invite_to_rate(backend, id, settings).await?;
             serves_rater = matches!(backend, Backend::Local(..));
         }
@@ -127,16 +128,4 @@ pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> R
     let pictures = report.results.len() - export.problems.len();
     output::note(format_args!("Wrote {pictures} pictures to {}", folder.path().display()));
     Ok(())
-}
-
-/// Ctrl-C, or the signal with which service managers stop a process.
-pub async fn interruption() -> Result<()> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_close()?;
-    tokio::select! {
-        interrupt = tokio::signal::ctrl_c() => Ok(interrupt?),
-        _ = terminate.recv() => Ok(()),
-    }
 }

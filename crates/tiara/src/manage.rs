@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use tiara_core::{Command, Selection, Summary};
-use tiara_web::OutFolder;
+use tiara_export::OutFolder;
 
 use crate::backend::{Backend, Place};
 use crate::follow::{self, Delivery, Ending, Interest, follow};

@@ -21,7 +21,7 @@ pub struct OwnScorer {
 #[derive(Serialize, Deserialize)]
 struct Recipe {
     objective: Objective,
-    /// The model's identity.
+    /// Its `ModelInfo::weights`.
     model: String,
 }
 
@@ -36,8 +36,9 @@ impl OwnScorer {
         }
         ensure!(spec.goal != tiara_core::Goal::Rate, "with --server, --rate needs one of the server's models");
         let scorer = LocalScorer::new(settings.models.clone());
-        let objective = tiara_scorer::prepare_to_score(&scorer, spec, &std::mem::take(&mut request.examples)).await?;
-        let model = scorer.describe(&objective.model).await?.identity.clone();
+        let objective =
+            tiara_objective::prepare_to_score(&scorer, spec, &std::mem::take(&mut request.examples)).await?;
+        let model = scorer.describe(&objective.model).await?.weights.clone();
         // A command line may hold a secret, so the server learns only enough to tell objectives apart.
         let kind = if matches!(objective.model, ModelSpec::Exec { .. }) { "own command" } else { &objective.label };
         *spec = tiara_proto::attached(format!("{kind} ({})", &digest([&objective.identity])[..8]), spec.minimize);
@@ -72,7 +73,7 @@ impl OwnScorer {
     pub async fn attach(&self, client: &Client, id: &str) -> anyhow::Error {
         let attached = async {
             let model = self.scorer.describe(&self.recipe.objective.model).await?;
-            ensure!(model.identity == self.recipe.model, "the model has changed since this search began: put it back");
+            ensure!(model.weights == self.recipe.model, "the model has changed since this search began: put it back");
             Ok(client.keep_attached(id, &self.scorer, &self.recipe.objective).await?)
         };
         let Err(error) = attached.await;

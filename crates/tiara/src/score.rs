@@ -10,7 +10,8 @@ use futures::TryStreamExt;
 use serde_json::json;
 use tiara_core::{Failure, Picture};
 use tiara_models::ModelSettings;
-use tiara_scorer::{LocalScorer, analyse_in_turn, prepare_to_score};
+use tiara_objective::{analyse_in_turn, prepare_to_score};
+use tiara_scorer::LocalScorer;
 
 use crate::objective_args::{ObjectiveArgs, pictures_in};
 use crate::output::printable;
@@ -51,7 +52,7 @@ pub async fn run(mut args: ScoreArgs, mut models: ModelSettings) -> Result<ExitC
     let mut status = ExitCode::FAILURE;
     for picture in &pictures {
         let Some(analysis) = analyses.try_next().await? else { break };
-        let score = analysis.and_then(|analysis| objective.score(&analysis.features));
+        let score = analysis.and_then(|analysis| objective.score(&analysis.output));
         if score.is_ok() {
             status = ExitCode::SUCCESS;
         }

@@ -140,7 +140,7 @@ pub async fn run(args: SearchArgs, mut settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.place, &settings).await?;
     let own_scorer = OwnScorer::take_from(&mut request, &backend, &settings).await?;
     let search = backend.searches().create(request).await?;
-    let (is_by_ratings, id) = (search.is_by_ratings(), search.id);
+    let (is_by_ratings, id) = (search.by_ratings, search.id);
     own_scorer.iter().try_for_each(|scorer| scorer.save(&id, &settings))?;
     if !args.detach {
         let ending = Ending { json: args.delivery.json, folder, top: None };

@@ -17,7 +17,7 @@ use tiara_web::{Audience, Hosts};
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
-use crate::follow::interruption;
+use crate::interruption::interruption;
 use crate::settings::Settings;
 use crate::telemetry::Telemetry;
 use crate::{backend, objective_args, output};

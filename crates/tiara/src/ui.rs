@@ -17,7 +17,7 @@ use tiara_web::{Audience, Hosts};
 use tokio::net::TcpListener;
 
 use crate::backend::{self, Backend};
-use crate::follow::interruption;
+use crate::interruption::interruption;
 use crate::output;
 use crate::settings::Settings;
 

@@ -20,7 +20,7 @@ use tiara_coordinator::{Caller, Turns};
 use tiara_core::{ApiError, Searches};
 
 pub use self::guard::{Hosts, WebSettings};
-use self::problem::Reply;
+use self::problem::WebResult;
 pub use self::visitor::Audience;
 use self::visitor::Visitor;
 use crate::assets;
@@ -53,19 +53,19 @@ pub fn router(audience: Audience, hosts: Hosts, models: Vec<String>) -> Router {
         .with_state(Arc::new(Site { audience, models, picture_turns, zip_turns }))
 }
 
-async fn asset(Path(name): Path<String>) -> Reply<impl IntoResponse> {
+async fn asset(Path(name): Path<String>) -> WebResult<impl IntoResponse> {
     let asset = assets::SHARED.iter().chain(assets::PAGE).find(|asset| asset.name == name);
     let asset = asset.ok_or_else(|| ApiError::NotFound("the page has no such file".to_owned()))?;
     Ok(([(CONTENT_TYPE, asset.media_type())], asset.text))
 }
 
-async fn whoami(State(site): State<Shared>, visitor: Visitor) -> Reply<Json<Value>> {
+async fn whoami(State(site): State<Shared>, visitor: Visitor) -> WebResult<Json<Value>> {
     let Caller::Tenant(session) = visitor.caller else { return Ok(Json(json!({ "role": "admin" }))) };
     let role = if matches!(site.audience, Audience::Owner { .. }) { "owner" } else { "tenant" };
     Ok(Json(json!({ "role": role, "account": session.account().await? })))
 }
 
-async fn fleet(State(site): State<Shared>, visitor: Visitor) -> Reply<Json<Value>> {
+async fn fleet(State(site): State<Shared>, visitor: Visitor) -> WebResult<Json<Value>> {
     let (Audience::Tenants(access), Caller::Admin) = (&site.audience, visitor.caller) else {
         return Err(ApiError::Forbidden("this needs the admin's token".to_owned()).into());
     };

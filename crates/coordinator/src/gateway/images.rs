@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::FutureExt;
-use tiara_core::{Analysis, Cause, Failure, ModelInfo, ScorerError, bytes_to_floats, digest, floats_to_bytes};
+use tiara_core::{
+    Analysis, Cause, Failure, ModelInfo, ModelSpec, Output, Scorer, ScorerError, bytes_to_floats, digest,
+    floats_to_bytes,
+};
 use tiara_store::Shelf;
 use url::Url;
 
 use super::permits::Gate;
 use super::requests::{LOCK_POLL, Reply, Request};
 use super::{Gateway, Listener, Miss, Wait, count_lookup};
-use crate::batcher::Batcher;
 use crate::event::Look;
 use crate::fair::Share;
 use crate::outages::patiently;
@@ -25,13 +27,14 @@ const USUAL_IMAGE: usize = 256 << 10;
 /// A model, with the way to it.
 pub struct Examiner {
     pub info: Arc<ModelInfo>,
-    pub batcher: Arc<Batcher>,
+    pub scorer: Arc<dyn Scorer>,
+    pub model: ModelSpec,
     /// A tenant's own machine takes none of the fleet's capacity, and is not waited for when it is away.
     pub is_attached: bool,
 }
 
 pub struct Examined {
-    pub features: Arc<[f32]>,
+    pub output: Output,
     pub look: Look,
     pub from_cache: bool,
 }
@@ -54,15 +57,15 @@ impl Gateway {
         let digest = digest([&download.bytes]);
         let analysed = self.analyse_once(&download, &digest, examiner, listener).await;
         self.finish(&download, analysed.is_ok()).await;
-        let Analysis { features, size, fingerprint } = analysed?;
-        Ok(Examined { features, look: Look { digest, size, fingerprint }, from_cache: download.from_cache })
+        let Analysis { output, size, fingerprint, .. } = analysed?;
+        Ok(Examined { output, look: Look { digest, size, fingerprint }, from_cache: download.from_cache })
     }
 
     /// An image's file, checked by decoding it if it is new.
     pub async fn image(&self, url: &str, listener: Listener<'_>) -> Result<Bytes, Miss> {
         let download = self.download(url, listener).await?;
         let (bytes, is_known) = (download.bytes.clone(), download.from_cache);
-        let check = move || if is_known { Ok(()) } else { tiara_scorer::thumbnail(&bytes, 16).map(drop) };
+        let check = move || if is_known { Ok(()) } else { tiara_pictures::thumbnail(&bytes, 16).map(drop) };
         let checked = off_thread(check).await;
         self.finish(&download, checked.is_ok()).await;
         checked.map(|()| download.bytes).map_err(Miss::Failed)
@@ -75,7 +78,7 @@ impl Gateway {
         }
         let keys: Vec<String> = digests.iter().map(|file| features_key(model, file)).collect();
         let cached = self.services.parts.cache.get_many(Shelf::Features, &keys).await;
-        cached.iter().map(|bytes| unpack(bytes.as_deref()?)).collect()
+        cached.iter().map(|bytes| unpack(model, bytes.as_deref()?)).collect()
     }
 
     /// Whether the file at `url` is still the one that was scored. A user may edit a collection's files.
@@ -175,7 +178,7 @@ impl Gateway {
     }
 
     async fn analyse(&self, image: &Bytes, examiner: &Examiner, listener: Listener<'_>) -> Result<Analysis, Miss> {
-        let attempt = || examiner.batcher.analyse(image.clone());
+        let attempt = || examiner.scorer.analyse(&examiner.model, image.clone());
         let answer = if examiner.is_attached {
             attempt().await
         } else {
@@ -196,17 +199,22 @@ impl Gateway {
 
 /// By content, so that a changed file is scored anew and one picture by two routes is scored once.
 fn features_key(model: &ModelInfo, file: &str) -> String {
-    digest([&model.identity, file])
+    digest([&*model.identity, file])
 }
 
 /// A line of JSON, then the features.
 fn pack(analysis: &Analysis) -> Bytes {
     let line = serde_json::to_vec(&(analysis.size, &analysis.fingerprint)).unwrap_or_default();
-    [line, vec![b'\n'], floats_to_bytes(&analysis.features)].concat().into()
+    [line, vec![b'\n'], analysis.output.features().map(|f| floats_to_bytes(f)).unwrap_or_default()].concat().into()
 }
 
-fn unpack(packed: &[u8]) -> Option<Analysis> {
+fn unpack(model: &ModelInfo, packed: &[u8]) -> Option<Analysis> {
     let (line, features) = packed.split_at(packed.iter().position(|byte| *byte == b'\n')? + 1);
     let (size, fingerprint) = serde_json::from_slice(line).ok()?;
-    Some(Analysis { features: bytes_to_floats(features), size, fingerprint })
+    Some(Analysis {
+        output: Output::Features(bytes_to_floats(features)),
+        model: model.identity.clone(),
+        size,
+        fingerprint,
+    })
 }

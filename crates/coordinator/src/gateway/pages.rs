@@ -30,7 +30,7 @@ impl Gateway {
             let page = patiently(list, |part| listener(Some(Wait::for_part(part)))).await.map_err(Miss::from);
             return Fetched { page, calls: 1 };
         };
-        let place = [self.info.identity.as_str(), tag.query(), cursor.map_or("", String::as_str)];
+        let place = [self.info.listing.as_str(), tag.query(), cursor.map_or("", String::as_str)];
         let key = &digest(place.into_iter().chain(self.filter.licenses.iter().map(String::as_str)));
         let cache = &self.services.parts.cache;
         let request = Request {

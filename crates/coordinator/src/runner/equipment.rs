@@ -5,7 +5,6 @@ use tiara_core::{ModelSpec, Scorer};
 use tiara_store::Lease;
 
 use super::Waits;
-use crate::batcher::Batcher;
 use crate::event::Start;
 use crate::gateway::{Examiner, Gateway, Wait};
 use crate::outages::patiently;
@@ -31,18 +30,23 @@ pub async fn equip(
     let waiting = |part| drop(waits.send_replace(Some(Wait::for_part(part))));
     let model = &start.objective.model;
     let is_attached = matches!(model, ModelSpec::Attached(_));
-    let (scorer, batcher) = match attachment {
-        Some(scorer) => (scorer.clone(), Batcher::new(scorer, model.clone())),
+    let scorer = match attachment {
+        Some(scorer) => scorer,
         None if is_attached => return Err(Halt::Stop(Stop::detached())),
-        None => (services.parts.scorer.clone(), services.batcher(model)),
+        None => services.parts.scorer.clone(),
     };
     let source = patiently(|| services.source(&tenant, &start.spec.source), &waiting).await?;
     let filter = start.spec.filter.clone();
     let info = patiently(|| services.parts.oracle.describe(&source, &filter), &waiting).await?;
     let model = patiently(|| scorer.describe(model), &waiting).await?;
-    if !is_attached && model.identity != start.model {
+    if !is_attached && model.weights != start.model {
         return Err(Halt::error("the model has changed since this search began: put it back, or start a new search"));
     }
     let gateway = Gateway { services, tenant, asker: lease.search.clone(), source, filter, info };
-    Ok(Equipment { gateway, examiner: Examiner { info: model, batcher, is_attached }, lease, max_calls: 0.into() })
+    Ok(Equipment {
+        gateway,
+        examiner: Examiner { info: model, scorer, model: start.objective.model.clone(), is_attached },
+        lease,
+        max_calls: 0.into(),
+    })
 }

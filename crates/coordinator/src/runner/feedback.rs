@@ -70,7 +70,7 @@ impl Feedback {
         let start = journal.progress.start.clone();
         let event = off_thread(move || {
             let unrated: Vec<Features> = unrated.into_iter().map(|(_, features)| features).collect();
-            let head = tiara_scorer::refit(&start.objective.head, start.objective.minimize, &rated, &unrated);
+            let head = tiara_objective::refit(&start.objective.head, start.objective.minimize, &rated, &unrated);
             let scores = all.into_iter().map(|(id, features)| (id, features.and_then(|f| head.score(&f)))).collect();
             Event::Rescored { head, scores }
         });
@@ -91,7 +91,7 @@ impl Feedback {
         let ((rated, unrated), head) = (self.sorted(progress), progress.head().clone());
         let questions = off_thread(move || {
             let (ids, candidates): (Vec<ItemId>, Vec<Features>) = unrated.into_iter().unzip();
-            let chosen = tiara_scorer::most_informative(&head, &rated, &candidates, QUESTIONS);
+            let chosen = tiara_objective::most_informative(&head, &rated, &candidates, QUESTIONS);
             chosen.into_iter().map(|index| ids[index].clone()).collect()
         });
         journal.record(Event::Asked(questions.await));
@@ -129,7 +129,7 @@ pub async fn recall(
     for (found, cached) in lacking.iter().zip(gateway.cached_features(&examiner.info, &digests).await) {
         let id = found.item.id.clone();
         match cached {
-            Some(analysis) => recalled.push((id, analysis.features)),
+            Some(analysis) => recalled.extend(analysis.output.features().map(|f| (id, f.clone()))),
             None => refetches
                 .push(async move { (id, gateway.examine(&found.item.open().url, examiner, listener).await) }.boxed()),
         }
@@ -137,7 +137,7 @@ pub async fn recall(
     let mut refetched = stream::iter(refetches).buffer_unordered(REFETCHES_AT_ONCE);
     while let Some((id, examined)) = refetched.next().await {
         match examined {
-            Ok(examined) => recalled.push((id, examined.features)),
+            Ok(examined) => recalled.extend(examined.output.features().map(|f| (id, f.clone()))),
             Err(Miss::Halt(halt)) => return Err(halt),
             Err(Miss::Failed(_) | Miss::OutOfCalls) => {}
         }

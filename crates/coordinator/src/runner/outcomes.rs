@@ -97,8 +97,10 @@ impl Outcomes {
         {
             return copied(journal, step, original);
         }
-        let Some(score) = progress.head().score(&examined.features) else { return fail(journal, step, Cause::NoScore) };
-        feedback.remember(progress, &item.id, examined.features);
+        let Some(score) = progress.head().apply(&examined.output) else { return fail(journal, step, Cause::NoScore) };
+        if let Some(features) = examined.output.features() {
+            feedback.remember(progress, &item.id, features.clone());
+        }
         METRICS.images.add(1, &[]);
         journal.usage.images += 1;
         journal.record(Event::Scored { step, score, look });

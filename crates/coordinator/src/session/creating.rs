@@ -117,10 +117,10 @@ impl Session {
             };
             return Ok((objective, String::new(), false));
         }
-        let objective = tiara_scorer::prepare(scorer, spec, &search.examples).await?;
+        let objective = tiara_objective::prepare(scorer, spec, &search.examples).await?;
         let model = scorer.describe(&objective.model).await?;
         let ratable = objective.head != Head::Given && model.features > 1;
-        Ok((objective, model.identity.clone(), ratable))
+        Ok((objective, model.weights.clone(), ratable))
     }
 }
 
@@ -132,7 +132,7 @@ async fn fingerprints(pictures: Vec<Picture>) -> ApiResult<Vec<Fingerprint>> {
     let each = pictures.into_iter().map(|picture| async move {
         let unusable =
             |failure| ApiError::Invalid(format!("cannot exclude {} ({failure}): leave it out", picture.name()));
-        tiara_scorer::glance(&picture).await.map(|(_, fingerprint)| fingerprint).map_err(unusable)
+        tiara_pictures::inspect(&picture).await.map(|(_, fingerprint)| fingerprint).map_err(unusable)
     });
     stream::iter(each).buffered(8).try_collect().await
 }

@@ -1,8 +1,6 @@
 //! Scores a source's pictures outside any search, with the same limits and caches.
 
-use std::sync::Arc;
-
-use tiara_core::{ApiResult, Failure, Filter, ModelSpec};
+use tiara_core::{ApiResult, Failure, Filter, ModelSpec, Output};
 
 use super::Session;
 use crate::gateway::{Examiner, Gateway, Miss};
@@ -15,7 +13,8 @@ pub struct Examination {
 impl Session {
     pub async fn examination(&self, source: &str, model: &ModelSpec) -> ApiResult<Examination> {
         let info = self.services().parts.scorer.describe(model).await?;
-        let examiner = Examiner { info, batcher: self.services().batcher(model), is_attached: false };
+        let examiner =
+            Examiner { info, scorer: self.services().parts.scorer.clone(), model: model.clone(), is_attached: false };
         Ok(Examination { gateway: self.gateway(source, Filter::default()).await?, examiner })
     }
 }
@@ -26,9 +25,9 @@ impl Examination {
     }
 
     /// The inner error is this picture's alone.
-    pub async fn features(&self, url: &str) -> ApiResult<Result<Arc<[f32]>, Failure>> {
+    pub async fn output(&self, url: &str) -> ApiResult<Result<Output, Failure>> {
         match self.gateway.examine(url, &self.examiner, &|_| {}).await {
-            Ok(examined) => Ok(Ok(examined.features)),
+            Ok(examined) => Ok(Ok(examined.output)),
             Err(Miss::Failed(failure)) => Ok(Err(failure)),
             Err(miss) => Err(miss.into()),
         }

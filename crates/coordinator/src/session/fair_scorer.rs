@@ -15,13 +15,13 @@ impl Scorer for FairScorer<'_> {
         self.0.services().parts.scorer.describe(model).await
     }
 
-    async fn analyse(
-        &self,
-        model: &ModelSpec,
-        images: Vec<Bytes>,
-    ) -> Result<Vec<Result<Analysis, Failure>>, ScorerError> {
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Result<Result<Analysis, Failure>, ScorerError> {
         let (services, tenant) = (self.0.services(), self.0.tenant());
-        let _slots = services.scoring.acquire(&tenant.name, tenant.weight, images.len()).await;
-        services.parts.scorer.analyse(model, images).await
+        let _slot = services.scoring.acquire(&tenant.name, tenant.weight, 1).await;
+        services.parts.scorer.analyse(model, picture).await
+    }
+
+    async fn analyse_text(&self, model: &ModelSpec, text: &str) -> Result<tiara_core::TextAnalysis, ScorerError> {
+        self.0.services().parts.scorer.analyse_text(model, text).await
     }
 }

@@ -1,8 +1,7 @@
 //! torchvision's ResNet18 (He and others, 2016), up to its pooled features.
 
-use tiara_core::Classifier;
+use tiara_core::{Classifier, imagenet_classes};
 
-use super::imagenet_classes;
 use super::weights::Weights;
 use crate::ModelError;
 use crate::onnx::{Graph, Tensor, Value};

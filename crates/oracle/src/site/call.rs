@@ -8,7 +8,7 @@ use tiara_core::{
     ApiTerms, Cause, Cursor, Failure, LicenseFamily, Limits, OracleError, Page, Quota, Secret, Source, SourceInfo, Tag,
     digest,
 };
-use url::Url;
+use url::{Position, Url};
 
 use super::endpoint::endpoint;
 use super::page::{checked_page, read_cursor};
@@ -125,11 +125,16 @@ impl<'a> SiteSource<'a> {
             notices
                 .push(format!("{title} has no safety ratings: these results are not filtered for sensitive content."));
         }
+        let signs_downloads = matches!(profile.sign_in, SignIn::ClientCredentials { .. }) && self.key().is_some();
         Ok(SourceInfo {
-            identity: digest([title, self.endpoint.as_str(), &self.page_size().to_string()]),
+            identity: digest([title, self.endpoint.as_str()]),
+            listing: digest([title, self.endpoint.as_str(), &self.page_size().to_string()]),
+            tags_at_once: 1,
             api: Some(ApiTerms {
                 account: self.account(),
                 limits: limits(&settings.quota, profile.quota, settings.concurrency, profile.concurrency),
+                signed_in_host: signs_downloads
+                    .then(|| self.endpoint[Position::BeforeHost..Position::AfterPort].into()),
                 quota_advice: profile.quota_advice.map(Into::into),
             }),
             image_limits: limits(

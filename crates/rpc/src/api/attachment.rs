@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures::future::join_all;
-use futures::{Stream, StreamExt};
+use futures::future::{BoxFuture, join_all};
+use futures::{FutureExt, Stream, StreamExt};
 use tiara_coordinator::Session;
-use tiara_core::{Analysis, ApiError, ApiResult, Failure, ModelInfo, ModelSpec, Picture, Score, Scorer, ScorerError};
+use tiara_core::{Analysis, ApiError, ApiResult, ModelInfo, ModelSpec, Output, Picture, Score, Scorer, ScorerError};
 use tiara_proto::v1::attach_scorer_request::{Message, Reward};
 use tiara_proto::v1::{AttachScorerRequest, AttachScorerResponse};
 use tokio::sync::{mpsc, oneshot};
@@ -18,16 +18,18 @@ use tokio::time::timeout;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Streaming;
 
-const GREETING: Duration = Duration::from_secs(10);
+use crate::batcher::{Batcher, Deliver, SendBatch, Verdict};
+
+const FIRST_MESSAGE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A scorer that is this slow counts as away, and gives back the memory that its pictures hold.
-const PATIENCE: Duration = Duration::from_secs(900);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(900);
 const LONGEST_ERROR: usize = 4000;
 const THEMES: u32 = 64;
 
-type Reply = oneshot::Sender<Result<Vec<Reward>, ScorerError>>;
+type RewardSender = oneshot::Sender<Result<Vec<Reward>, ScorerError>>;
 
 struct Attachment {
-    batches: mpsc::Sender<(AttachScorerResponse, Reply)>,
+    batches: mpsc::Sender<(AttachScorerResponse, RewardSender)>,
     next_batch: AtomicU64,
 }
 
@@ -37,14 +39,16 @@ pub async fn attach(
     mut messages: Streaming<AttachScorerRequest>,
 ) -> ApiResult<impl Stream<Item = ApiResult<AttachScorerResponse>> + Send + 'static> {
     let Ok(Ok(Some(AttachScorerRequest { message: Some(Message::SearchId(id)) }))) =
-        timeout(GREETING, messages.message()).await
+        timeout(FIRST_MESSAGE_TIMEOUT, messages.message()).await
     else {
         return Err(ApiError::Invalid("the stream's first message must be a search_id".to_owned()));
     };
-    let ((batches, mut asked), (sender, outgoing)) = (mpsc::channel(1), mpsc::channel(4));
-    let stopped = session.attach(&id, Arc::new(Attachment { batches, next_batch: AtomicU64::new(1) })).await?;
+    let (batches, mut asked) = mpsc::channel(1);
+    let (sender, outgoing) = mpsc::channel(4);
+    let scorer = AttachedScorer(Batcher::new(Attachment { batches, next_batch: AtomicU64::new(1) }));
+    let stopped = session.attach(&id, Arc::new(scorer)).await?;
     tokio::spawn(async move {
-        let mut open = HashMap::<u64, Reply>::new();
+        let mut open = HashMap::<u64, RewardSender>::new();
         loop {
             tokio::select! {
                 Some((batch, reply)) = asked.recv() => {
@@ -70,14 +74,15 @@ pub async fn attach(
 
 impl Attachment {
     async fn rewards(&self, images: Vec<Bytes>) -> Result<Vec<Reward>, ScorerError> {
-        let (count, (reply, rewards)) = (images.len(), oneshot::channel());
+        let count = images.len();
+        let (reply, rewards) = oneshot::channel();
         let batch = AttachScorerResponse { batch: self.next_batch.fetch_add(1, Ordering::Relaxed), images };
         let exchange = async {
             self.batches.send((batch, reply)).await.ok()?;
             rewards.await.ok()
         };
         let away = || ScorerError::Unavailable("the tenant's scorer is away".to_owned());
-        let rewards = timeout(PATIENCE, exchange).await.ok().flatten().ok_or_else(away)??;
+        let rewards = timeout(ANSWER_TIMEOUT, exchange).await.ok().flatten().ok_or_else(away)??;
         if rewards.len() != count {
             return Err(ScorerError::Broken(format!("the scorer gave {} rewards for {count} pictures", rewards.len())));
         }
@@ -85,30 +90,46 @@ impl Attachment {
     }
 }
 
+impl SendBatch for Attachment {
+    /// We decode each picture ourselves: what is cached for all tenants must not rest on one tenant's word.
+    fn send<'a>(&'a self, images: Vec<Bytes>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<(), ScorerError>> {
+        async move {
+            let upload = |image: &Bytes| Picture::Upload { name: String::new(), content: image.clone() };
+            let pictures: Vec<_> = images.iter().map(upload).collect();
+            let mut decoded = Vec::new();
+            for (index, inspected) in
+                join_all(pictures.iter().map(tiara_pictures::inspect)).await.into_iter().enumerate()
+            {
+                match inspected {
+                    Ok((size, fingerprint)) => decoded.push((index, size, fingerprint)),
+                    Err(failure) => deliver(index, Err(failure)),
+                }
+            }
+            if decoded.is_empty() {
+                return Ok(());
+            }
+            let rewards = self.rewards(decoded.iter().map(|(index, ..)| images[*index].clone()).collect()).await?;
+            for ((index, size, fingerprint), Reward { score, theme }) in decoded.into_iter().zip(rewards) {
+                let score = Score { value: score.unwrap_or(f64::NAN), theme: (theme % THEMES) as u16 };
+                deliver(index, Ok(Analysis { output: Output::Score(score), model: Arc::default(), size, fingerprint }));
+            }
+            Ok(())
+        }
+        .boxed()
+    }
+}
+
+struct AttachedScorer(Arc<Batcher<Attachment>>);
+
 #[async_trait]
-impl Scorer for Attachment {
+impl Scorer for AttachedScorer {
+    /// A black box has no identity.
     async fn describe(&self, _: &ModelSpec) -> Result<Arc<ModelInfo>, ScorerError> {
-        Ok(Arc::new(ModelInfo {
-            identity: String::new(),
-            cacheable: false,
-            features: Score::FEATURES,
-            classifier: None,
-        }))
+        let (weights, identity) = Default::default();
+        Ok(Arc::new(ModelInfo { weights, identity, cacheable: false, features: 0, classifier: None }))
     }
 
-    /// We decode each picture ourselves: what is cached for all tenants must not rest on one tenant's word.
-    async fn analyse(&self, _: &ModelSpec, images: Vec<Bytes>) -> Result<Vec<Result<Analysis, Failure>>, ScorerError> {
-        let pictures: Vec<_> =
-            images.iter().map(|image| Picture::Upload { name: String::new(), content: image.clone() }).collect();
-        let glances = join_all(pictures.iter().map(tiara_scorer::glance)).await;
-        let sound: Vec<Bytes> =
-            images.into_iter().zip(&glances).filter(|(_, glance)| glance.is_ok()).map(|pair| pair.0).collect();
-        let mut rewards = if sound.is_empty() { Vec::new() } else { self.rewards(sound).await? }.into_iter();
-        let mut analysis = |(size, fingerprint)| {
-            let Reward { score, theme } = rewards.next().unwrap_or_default();
-            let score = Score { value: score.unwrap_or(f64::NAN), theme: (theme % THEMES) as u16 };
-            Analysis { features: score.as_features(), size, fingerprint }
-        };
-        Ok(glances.into_iter().map(|glance| glance.map(&mut analysis)).collect())
+    async fn analyse(&self, _: &ModelSpec, picture: Bytes) -> Verdict {
+        self.0.analyse(picture).await
     }
 }

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use futures::stream::FuturesUnordered;
 use futures::{StreamExt, TryStreamExt};
 use tiara_core::{Analysis, ApiError, ApiResult, Failure, Objective, Scorer, Searches};
@@ -22,7 +23,7 @@ impl Client {
         loop {
             match self.attach(id, scorer, objective).await {
                 Ok(()) => self.until_it_awaits_a_scorer(id).await?,
-                Err(error) if matches!(error, ApiError::Unavailable(_)) || error.is_too_fast() => {}
+                Err(ApiError::Unavailable(_) | ApiError::TooFast(_)) => {}
                 Err(error) => return Err(error),
             }
             tokio::time::sleep(REATTACH_PAUSE).await;
@@ -64,10 +65,10 @@ async fn score(
     objective: &Objective,
 ) -> Message {
     let reward = |answer: Result<Analysis, Failure>| {
-        let score = answer.ok().and_then(|analysis| objective.head.score(&analysis.features));
+        let score = answer.ok().and_then(|analysis| objective.head.apply(&analysis.output));
         Reward { score: score.map(|score| score.value), theme: score.map_or(0, |score| score.theme.into()) }
     };
-    match scorer.analyse(&objective.model, images).await {
+    match try_join_all(images.into_iter().map(|image| scorer.analyse(&objective.model, image))).await {
         Ok(answers) => Message::Rewards(Rewards { batch, rewards: answers.into_iter().map(reward).collect() }),
         Err(error) => Message::Error(error.to_string()),
     }

@@ -43,7 +43,7 @@ async fn read(picture: Picture, edge: Option<u32>) -> ApiResult<Picture> {
         let unusable = |cause: String| ApiError::Invalid(format!("cannot use {}: {cause}", path.display()));
         let mut content = std::fs::read(&path).map_err(|error| unusable(error.to_string()))?;
         if let Some(edge) = edge {
-            content = tiara_scorer::thumbnail(&content, edge).map_err(|failure| unusable(failure.to_string()))?;
+            content = tiara_pictures::thumbnail(&content, edge).map_err(|failure| unusable(failure.to_string()))?;
         }
         Ok(Picture::Upload {
             name: path.file_name().unwrap_or_default().display().to_string(),

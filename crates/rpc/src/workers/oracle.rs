@@ -5,8 +5,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use prost_types::Timestamp;
 use tiara_core::{ApiError, ApiResult, Cursor, Filter, Oracle, OracleError, Page, Secret, Source, SourceInfo, Tag};
-use tiara_proto::v1::oracle_service_client::OracleServiceClient;
-use tiara_proto::v1::oracle_service_server::{OracleService, SERVICE_NAME};
+use tiara_proto::v1::oracle_worker_service_client::OracleWorkerServiceClient;
+use tiara_proto::v1::oracle_worker_service_server::{OracleWorkerService, SERVICE_NAME};
 use tiara_proto::v1::{
     DescribeSourceRequest, DescribeSourceResponse, FetchImageRequest, FetchImageResponse, ListPageRequest,
     ListPageResponse, describe_source_response, fetch_image_response, list_page_response,
@@ -37,7 +37,7 @@ fn in_time(not_after: Option<Timestamp>) -> ApiResult<()> {
 }
 
 #[async_trait]
-impl OracleService for OracleWorker {
+impl OracleWorkerService for OracleWorker {
     async fn describe_source(&self, request: Request<DescribeSourceRequest>) -> Answer<DescribeSourceResponse> {
         use describe_source_response::Answer::{Error, InfoJson};
         answer(async {
@@ -92,15 +92,17 @@ impl RemoteOracle {
     async fn call<T, F>(
         &self,
         source: &Source,
-        call: impl FnOnce(OracleServiceClient<Wire>) -> F,
+        call: impl FnOnce(OracleWorkerServiceClient<Wire>) -> F,
     ) -> Result<T, OracleError>
     where
         F: Future<Output = Answer<T>>,
     {
         let deadline = DEADLINE + source.settings.timeout.unwrap_or_default();
-        self.0.call(deadline, |wire| call(roomy!(OracleServiceClient::new(wire)))).await.map_err(|error| match error {
-            ApiError::Unavailable(cause) => OracleError::Unavailable(cause),
-            other => OracleError::Invalid(format!("an oracle worker refused: {other}")),
+        self.0.call(deadline, |wire| call(roomy!(OracleWorkerServiceClient::new(wire)))).await.map_err(|error| {
+            match error {
+                ApiError::Unavailable(cause) => OracleError::Unavailable(cause),
+                other => OracleError::Invalid(format!("an oracle worker refused: {other}")),
+            }
         })
     }
 }

@@ -1,18 +1,27 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use backon::{ConstantBuilder, Retryable};
 use bytes::Bytes;
-use tiara_core::{Analysis, ApiError, ApiResult, Failure, ModelInfo, ModelSpec, Scorer, ScorerError, Secret};
-use tiara_proto::v1::scorer_service_client::ScorerServiceClient;
-use tiara_proto::v1::scorer_service_server::{SERVICE_NAME, ScorerService};
-use tiara_proto::v1::{AnalyseImagesRequest, AnalyseImagesResponse, DescribeModelRequest, DescribeModelResponse};
-use tonic::Request;
+use futures::future::BoxFuture;
+use futures::stream::{BoxStream, FuturesUnordered};
+use futures::{FutureExt, StreamExt};
+use tiara_core::{ApiError, ApiResult, ModelInfo, ModelSpec, Scorer, ScorerError, Secret, TextAnalysis};
+use tiara_proto::to_status;
+use tiara_proto::v1::scoring_worker_service_client::ScoringWorkerServiceClient;
+use tiara_proto::v1::scoring_worker_service_server::{SERVICE_NAME, ScoringWorkerService};
+use tiara_proto::v1::{
+    AnalyseImagesRequest, AnalyseImagesResponse, AnalyseTextRequest, AnalyseTextResponse, DescribeModelRequest,
+    DescribeModelResponse,
+};
+use tonic::{Request, Response, Status};
 
 use super::count_work;
 use super::pool::Pool;
 use crate::api::{Answer, answer};
+use crate::batcher::{Batcher, Deliver, SendBatch, Verdict};
 use crate::client::Wire;
 use crate::connection::Transport;
 use crate::roomy;
@@ -25,17 +34,35 @@ const DESCRIPTIONS_KEPT: Duration = Duration::from_secs(30);
 pub struct ScorerWorker(pub Arc<dyn Scorer>);
 
 #[async_trait]
-impl ScorerService for ScorerWorker {
+impl ScoringWorkerService for ScorerWorker {
+    type AnalyseImagesStream = BoxStream<'static, Result<AnalyseImagesResponse, Status>>;
+
     async fn describe_model(&self, request: Request<DescribeModelRequest>) -> Answer<DescribeModelResponse> {
         answer(async { Ok((&*self.0.describe(&ModelSpec::Named(request.into_inner().model)).await?).into()) }).await
     }
 
-    async fn analyse_images(&self, request: Request<AnalyseImagesRequest>) -> Answer<AnalyseImagesResponse> {
+    async fn analyse_images(&self, request: Request<AnalyseImagesRequest>) -> Answer<Self::AnalyseImagesStream> {
+        let AnalyseImagesRequest { model, images } = request.into_inner();
+        let model = ModelSpec::Named(model);
+        // Loaded before the stream opens, so that a worker which dies of loading is not blamed on a picture.
+        self.0.describe(&model).await.map_err(|error| to_status(error.into()))?;
+        let analyse = |(index, picture)| {
+            let scorer = self.0.clone();
+            let model = model.clone();
+            async move {
+                let answer = scorer.analyse(&model, picture).await.map_err(|error| to_status(error.into()))?;
+                count_work("analyses", 1);
+                Ok(AnalyseImagesResponse::new(index, answer))
+            }
+        };
+        Ok(Response::new((0..).zip(images).map(analyse).collect::<FuturesUnordered<_>>().boxed()))
+    }
+
+    async fn analyse_text(&self, request: Request<AnalyseTextRequest>) -> Answer<AnalyseTextResponse> {
         answer(async {
-            let AnalyseImagesRequest { model, images } = request.into_inner();
-            let answers = self.0.analyse(&ModelSpec::Named(model), images).await?;
-            count_work("analyses", answers.len());
-            Ok(AnalyseImagesResponse { answers: answers.into_iter().map(Into::into).collect() })
+            let AnalyseTextRequest { model, text } = request.into_inner();
+            let TextAnalysis { features, model } = self.0.analyse_text(&ModelSpec::Named(model), &text).await?;
+            Ok(AnalyseTextResponse { features: features.to_vec(), model_identity: model.to_string() })
         })
         .await
     }
@@ -46,27 +73,66 @@ pub struct RemoteScorer {
     pool: Arc<Pool>,
     /// A classifier's last layer is megabytes, and every search asks for it.
     descriptions: moka::future::Cache<String, Arc<ModelInfo>>,
+    /// All the searches that use a model share its batches.
+    batchers: moka::sync::Cache<String, Arc<Batcher<RemoteModel>>>,
+}
+
+struct RemoteModel {
+    pool: Arc<Pool>,
+    name: String,
 }
 
 impl RemoteScorer {
     pub fn new(addresses: &str, transport: &Transport, token: &Secret) -> ApiResult<Self> {
-        let descriptions = moka::future::Cache::builder().time_to_live(DESCRIPTIONS_KEPT).build();
-        Ok(Self { pool: Pool::new(SERVICE_NAME, addresses, transport, token)?, descriptions })
+        Ok(Self {
+            pool: Pool::new(SERVICE_NAME, addresses, transport, token)?,
+            descriptions: moka::future::Cache::builder().time_to_live(DESCRIPTIONS_KEPT).build(),
+            batchers: moka::sync::Cache::builder().time_to_idle(DEADLINE).build(),
+        })
     }
 
-    /// Tries a second worker if the first fails: scoring twice does no harm.
-    async fn call<T, F>(&self, call: impl Fn(ScorerServiceClient<Wire>) -> F) -> Result<T, ScorerError>
-    where
-        F: Future<Output = Answer<T>>,
-    {
-        let attempt = || self.pool.call(DEADLINE, |wire| call(roomy!(ScorerServiceClient::new(wire))));
-        let once_more = ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(1);
-        let answer = attempt.retry(once_more).when(|error| matches!(error, ApiError::Unavailable(_))).await;
-        answer.map_err(|error| match error {
-            ApiError::Unavailable(cause) => ScorerError::Unavailable(cause),
-            ApiError::Invalid(message) => ScorerError::Invalid(message),
-            other => ScorerError::Broken(format!("a scoring worker failed: {other}")),
-        })
+    /// A worker may have been restarted with another file behind the name.
+    async fn forget_if_outdated(&self, name: &str, identity: &str) {
+        if self.descriptions.get(name).await.is_some_and(|info| *info.identity != *identity) {
+            self.descriptions.invalidate(name).await;
+        }
+    }
+}
+
+/// Tries a second worker if the first is unavailable and `may_repeat` allows it.
+async fn call<T, F: Future<Output = Answer<T>>>(
+    pool: &Pool,
+    may_repeat: impl Fn() -> bool,
+    call: impl Fn(ScoringWorkerServiceClient<Wire>) -> F,
+) -> Result<T, ScorerError> {
+    let attempt = || pool.call(DEADLINE, |wire| call(roomy!(ScoringWorkerServiceClient::new(wire))));
+    let once_more = ConstantBuilder::new().with_delay(Duration::ZERO).with_max_times(1);
+    let answer = attempt.retry(once_more).when(|error| matches!(error, ApiError::Unavailable(_)) && may_repeat()).await;
+    answer.map_err(|error| match error {
+        ApiError::Unavailable(cause) if may_repeat() => ScorerError::Unavailable(cause),
+        ApiError::Unavailable(cause) => ScorerError::WorkerLost(cause),
+        ApiError::Invalid(message) => ScorerError::Invalid(message),
+        other => ScorerError::Broken(format!("a scoring worker failed: {other}")),
+    })
+}
+
+impl SendBatch for RemoteModel {
+    fn send<'a>(&'a self, images: Vec<Bytes>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<(), ScorerError>> {
+        async move {
+            let request = &AnalyseImagesRequest { model: self.name.clone(), images };
+            // A worker that dies after it has taken the pictures may have died of one, so the caller must hear of it.
+            let was_taken = &AtomicBool::new(false);
+            let stream_answers = |mut worker: ScoringWorkerServiceClient<Wire>| async move {
+                let mut answers = worker.analyse_images(request.clone()).await?.into_inner();
+                was_taken.store(true, Ordering::Relaxed);
+                while let Some(answer) = answers.message().await? {
+                    deliver(answer.index as usize, answer.into());
+                }
+                Ok(Response::new(()))
+            };
+            call(&self.pool, || !was_taken.load(Ordering::Relaxed), stream_answers).await
+        }
+        .boxed()
     }
 }
 
@@ -81,21 +147,29 @@ fn name(model: &ModelSpec) -> Result<&String, ScorerError> {
 impl Scorer for RemoteScorer {
     async fn describe(&self, model: &ModelSpec) -> Result<Arc<ModelInfo>, ScorerError> {
         let model = name(model)?;
-        let ask = self.call(|mut worker| async move {
+        let describe = |mut worker: ScoringWorkerServiceClient<Wire>| async move {
             worker.describe_model(DescribeModelRequest { model: model.clone() }).await
-        });
-        let described =
-            self.descriptions.try_get_with_by_ref(model, async { ask.await.map(|info| Arc::new(info.into())) });
-        described.await.map_err(|error| ScorerError::clone(&error))
+        };
+        let ask = async { call(&self.pool, || true, describe).await.map(|info| Arc::new(info.into())) };
+        self.descriptions.try_get_with_by_ref(model, ask).await.map_err(|error| ScorerError::clone(&error))
     }
 
-    async fn analyse(
-        &self,
-        model: &ModelSpec,
-        images: Vec<Bytes>,
-    ) -> Result<Vec<Result<Analysis, Failure>>, ScorerError> {
-        let request = &AnalyseImagesRequest { model: name(model)?.clone(), images };
-        let reply = self.call(|mut worker| async move { worker.analyse_images(request.clone()).await }).await?;
-        Ok(reply.answers.into_iter().map(Into::into).collect())
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Verdict {
+        let name = name(model)?;
+        let new_batcher = || Batcher::new(RemoteModel { pool: self.pool.clone(), name: name.clone() });
+        let answer = self.batchers.get_with_by_ref(name, new_batcher).analyse(picture).await?;
+        if let Ok(analysis) = &answer {
+            self.forget_if_outdated(name, &analysis.model).await;
+        }
+        Ok(answer)
+    }
+
+    async fn analyse_text(&self, model: &ModelSpec, text: &str) -> Result<TextAnalysis, ScorerError> {
+        let request = &AnalyseTextRequest { model: name(model)?.clone(), text: text.to_owned() };
+        let analyse =
+            |mut worker: ScoringWorkerServiceClient<Wire>| async move { worker.analyse_text(request.clone()).await };
+        let answer = call(&self.pool, || true, analyse).await?;
+        self.forget_if_outdated(&request.model, &answer.model_identity).await;
+        Ok(TextAnalysis { features: answer.features.into(), model: answer.model_identity.into() })
     }
 }

@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 
 use futures::future::join_all;
-use tiara_core::{Cause, Scorer};
+use tiara_core::Cause;
 use tiara_models::onnx::{Attribute, Element};
 use tiara_models::{ModelSettings, Runtime};
 use tiara_scorer::LocalScorer;
 
 use crate::onnx::{ModelFile, PLANES, unnormalised};
-use crate::support::{SCORER, drawing, features, named, plain, settings};
+use crate::support::{SCORER, analyse_all, drawing, features, named, plain, settings};
 
 fn batching(batch: usize) -> LocalScorer {
     let (threads, batch) = (NonZeroUsize::new(1), NonZeroUsize::new(batch));
@@ -39,7 +39,7 @@ async fn callers_share_batches_and_each_gets_its_own_answer() {
 async fn a_bad_picture_or_a_nan_costs_only_itself() {
     let file = ModelFile::new(Element::Float, &PLANES, |graph, x| graph.apply("Div", &[x, x]));
     let files = vec![plain([9; 3]), plain([0; 3]), "junk".into(), plain([7; 3])];
-    let answers = batching(4).analyse(&file.with(unnormalised()), files).await.unwrap();
+    let answers = analyse_all(&batching(4), &file.with(unnormalised()), files).await.unwrap();
     let causes: Vec<_> = answers.iter().map(|answer| answer.as_ref().err().map(|failure| failure.cause)).collect();
     assert_eq!(causes, [None, Some(Cause::NoScore), Some(Cause::NotAnImage), None]);
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tempfile::tempdir;
-use tiara_core::{Cause, Examples, Goal, Head, ModelSpec, Scorer, ScorerError};
+use tiara_core::{Cause, Examples, Goal, Head, ModelSpec, Output, Scorer, ScorerError};
 use tiara_models::ModelSettings;
 use tiara_scorer::LocalScorer;
 
-use crate::support::{ALL_ONES, answering, assert_says, drawing, exec, features, objective, plain, scores};
+use crate::support::{ALL_ONES, analyse_all, answering, assert_says, drawing, exec, objective, plain, scores};
 
 fn scorer() -> LocalScorer {
     LocalScorer::new(ModelSettings::default())
@@ -20,12 +20,12 @@ fn sizes() -> String {
     answering(r#"echo "[$(for f in $(echo "$line" | tr -d '[]"' | tr , ' '); do wc -c < "$f"; done | paste -sd, -)]""#)
 }
 
-fn value(features: &[f32]) -> f64 {
-    Head::Given.score(features).unwrap().value
+fn value(output: &Output) -> f64 {
+    Head::Given.apply(output).unwrap().value
 }
 
 async fn score_one(scorer: &LocalScorer, model: &ModelSpec) -> f64 {
-    value(&features(scorer, model, &[plain([0; 3])]).await[0])
+    value(&scorer.analyse(model, plain([0; 3])).await.unwrap().unwrap().output)
 }
 
 async fn until(condition: impl Fn() -> bool) {
@@ -38,7 +38,7 @@ async fn until(condition: impl Fn() -> bool) {
 }
 
 async fn breakage(command: &str) -> String {
-    match scorer().analyse(&exec(command, Path::new("/")), vec![plain([0; 3])]).await {
+    match scorer().analyse(&exec(command, Path::new("/")), plain([0; 3])).await {
         Err(ScorerError::Broken(message)) => message,
         other => panic!("{other:?}"),
     }
@@ -52,9 +52,9 @@ async fn the_command_starts_once_and_gets_only_pictures_that_decode() {
     let good = [plain([1, 2, 3]), drawing("transportation/airplane")];
     for _ in 0..2 {
         let files = vec![good[0].clone(), Bytes::from("<html>"), good[1].clone()];
-        let answers = scorer.analyse(&model, files).await.unwrap();
+        let answers = analyse_all(&scorer, &model, files).await.unwrap();
         let answers: Vec<_> =
-            answers.into_iter().map(|answer| answer.map(|a| value(&a.features)).map_err(|f| f.cause)).collect();
+            answers.into_iter().map(|answer| answer.map(|a| value(&a.output)).map_err(|f| f.cause)).collect();
         assert_eq!(answers, [Ok(good[0].len() as f64), Err(Cause::NotAnImage), Ok(good[1].len() as f64)]);
     }
     assert_eq!(std::fs::read_to_string(folder.path().join("log")).unwrap(), "started\n");
@@ -73,8 +73,8 @@ async fn a_score_comes_back_as_it_was_written() {
 async fn null_and_what_is_not_finite_are_no_score() {
     for word in ["null", "NaN", "-Infinity"] {
         let model = exec(&answering(&format!("echo '[{word}]'")), Path::new("/"));
-        let answers = scorer().analyse(&model, vec![plain([0; 3])]).await.unwrap();
-        assert_eq!(answers[0].as_ref().unwrap_err().cause, Cause::NoScore, "{word}");
+        let answer = scorer().analyse(&model, plain([0; 3])).await.unwrap();
+        assert_eq!(answer.unwrap_err().cause, Cause::NoScore, "{word}");
     }
 }
 
@@ -98,7 +98,7 @@ async fn a_hung_command_times_out() {
     let model = ModelSpec::Exec { command, folder: folder.path().into(), timeout: Duration::from_millis(500) };
     scorer.describe(&model).await.unwrap();
     until(|| folder.path().join("started").exists()).await;
-    let error = scorer.analyse(&model, vec![plain([0; 3])]).await.unwrap_err();
+    let error = scorer.analyse(&model, plain([0; 3])).await.unwrap_err();
     assert_says(error, &["no answer", "flush", "--exec-timeout", "loading"]);
 }
 
@@ -106,7 +106,7 @@ async fn a_hung_command_times_out() {
 async fn after_a_crash_the_next_call_starts_the_command_again() {
     let (folder, scorer) = (tempdir().unwrap(), scorer());
     let model = exec(&format!("[ -e ran ] || {{ touch ran; exit 1; }}; {}", answering("echo [7]")), folder.path());
-    assert!(scorer.analyse(&model, vec![plain([0; 3])]).await.is_err());
+    assert!(scorer.analyse(&model, plain([0; 3])).await.is_err());
     assert_eq!(score_one(&scorer, &model).await, 7.0);
 }
 
@@ -117,7 +117,7 @@ async fn work_that_nobody_awaits_is_dropped_and_its_answer_is_not_mistaken() {
     let gated = format!(r#"echo "$line" >> log; until [ -e open ]; do sleep 0.01; done; echo "$line" | {ALL_ONES}"#);
     let model = exec(&answering(&format!(r#"{gated} | sed "s/1/$(wc -l < log | tr -d ' ')/g""#)), folder.path());
     tokio::select! {
-        _ = scorer.analyse(&model, vec![plain([0; 3]); 100]) => panic!("the gate is shut"),
+        _ = analyse_all(&scorer, &model, vec![plain([0; 3]); 100]) => panic!("the gate is shut"),
         () = until(|| log.exists()) => {}
     }
     std::fs::write(folder.path().join("open"), "").unwrap();
@@ -132,7 +132,7 @@ async fn no_process_or_file_outlives_the_scorer() {
     let script = r#"mkfifo held; sleep 600 1<> held & read -r line; echo "$line" > new; mv new note; sleep 600"#;
     let model = exec(script, folder.path());
     tokio::select! {
-        _ = scorer.analyse(&model, vec![plain([0; 3])]) => panic!("the command never answers"),
+        _ = scorer.analyse(&model, plain([0; 3])) => panic!("the command never answers"),
         () = until(|| note.exists()) => {}
     }
     let [picture]: [std::path::PathBuf; 1] = serde_json::from_slice(&std::fs::read(note).unwrap()).unwrap();

@@ -3,13 +3,18 @@ use std::io::Read;
 use bytes::Bytes;
 use image::imageops::FilterType;
 use image::{DynamicImage, ImageFormat};
-use tiara_core::{Fingerprint, Scorer};
+use tiara_core::Fingerprint;
 
-use crate::support::{ALL_ONES, SCORER, answering, clipart, encode, exec, in_project, jpeg};
+use crate::support::{ALL_ONES, SCORER, analyse_all, answering, clipart, encode, exec, in_project, jpeg};
 
 async fn fingerprints(files: Vec<Bytes>) -> Vec<Fingerprint> {
     let cheap = exec(&answering(&format!("echo \"$line\" | {ALL_ONES}")), &in_project(""));
-    SCORER.analyse(&cheap, files).await.unwrap().into_iter().map(|analysis| analysis.unwrap().fingerprint).collect()
+    analyse_all(&SCORER, &cheap, files)
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|analysis| analysis.unwrap().fingerprint)
+        .collect()
 }
 
 /// The share of the pictures that match their altered selves.

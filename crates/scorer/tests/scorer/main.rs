@@ -1,10 +1,8 @@
 mod batching;
 mod commands;
-mod decoding;
 mod fingerprints;
 mod objectives;
 mod onnx;
-mod preferences;
 mod python;
 mod reference;
 mod support;

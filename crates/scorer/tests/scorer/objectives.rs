@@ -1,7 +1,7 @@
 //! Classes and likeness, with the built-in models on real drawings.
 
 use tiara_core::{Examples, Goal, Head, Objective, ObjectiveSpec, Picture};
-use tiara_scorer::{class_names, prepare, prepare_to_score};
+use tiara_objective::{class_names, prepare, prepare_to_score};
 
 use crate::support::{SCORER, assert_near, assert_says, classes, drawing, features, named, objective, scores, uploads};
 

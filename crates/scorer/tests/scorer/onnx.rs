@@ -8,7 +8,8 @@ use tempfile::{TempDir, tempdir};
 use tiara_core::{Examples, Goal, ModelSpec, Preprocessing, Scorer, ScorerError};
 use tiara_models::onnx::{Attribute, Element, Graph, Value};
 use tiara_models::{Device, ModelSettings, OnnxModel, Runtime};
-use tiara_scorer::{LocalScorer, prepare};
+use tiara_objective::prepare;
+use tiara_scorer::LocalScorer;
 
 use crate::support::{
     SCORER, assert_near, assert_says, classes, encode, features, named, objective, plain, scores, settings, uploads,

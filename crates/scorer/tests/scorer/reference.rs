@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use tiara_core::{Examples, Goal, dot, unit};
 use tiara_models::Runtime;
-use tiara_scorer::{LocalScorer, prepare};
+use tiara_objective::prepare;
+use tiara_scorer::LocalScorer;
 
 use crate::objectives::CAR;
 use crate::support::{

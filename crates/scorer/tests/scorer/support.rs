@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::try_join_all;
 use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
-use tiara_core::{Examples, Goal, ModelSpec, ObjectiveSpec, Picture, Scorer};
+use tiara_core::{Analysis, Examples, Failure, Goal, ModelSpec, ObjectiveSpec, Picture, Scorer, ScorerError};
 use tiara_models::{ModelSettings, Runtime};
-use tiara_scorer::{LocalScorer, prepare_to_score};
+use tiara_objective::prepare_to_score;
+use tiara_scorer::LocalScorer;
 use zip::ZipArchive;
 
 /// On the default runtime, and shared so that each model loads once.
@@ -77,15 +79,23 @@ pub fn classes(names: &[&str]) -> Goal {
     Goal::Classes(names.iter().map(ToString::to_string).collect())
 }
 
+pub async fn analyse_all(
+    scorer: &LocalScorer,
+    model: &ModelSpec,
+    images: Vec<Bytes>,
+) -> Result<Vec<Result<Analysis, Failure>>, ScorerError> {
+    try_join_all(images.into_iter().map(|image| scorer.analyse(model, image))).await
+}
+
 pub async fn features(scorer: &LocalScorer, model: &ModelSpec, images: &[Bytes]) -> Vec<Vec<f32>> {
-    let analyses = scorer.analyse(model, images.to_vec()).await.unwrap();
-    analyses.into_iter().map(|analysis| analysis.unwrap().features.to_vec()).collect()
+    let analyses = analyse_all(scorer, model, images.to_vec()).await.unwrap();
+    analyses.into_iter().map(|analysis| analysis.unwrap().output.features().unwrap().to_vec()).collect()
 }
 
 pub async fn scores(scorer: &LocalScorer, spec: &ObjectiveSpec, examples: &Examples, images: &[Bytes]) -> Vec<f64> {
     let objective = prepare_to_score(scorer, spec, examples).await.unwrap();
-    let features = features(scorer, &objective.model, images).await;
-    features.iter().map(|features| objective.head.score(features).unwrap().value).collect()
+    let analyses = analyse_all(scorer, &objective.model, images.to_vec()).await.unwrap();
+    analyses.into_iter().map(|analysis| objective.score(&analysis.unwrap().output).unwrap()).collect()
 }
 
 #[track_caller]

@@ -104,6 +104,6 @@ fn matches(pattern: &str, name: &str) -> bool {
 
 /// An objective whose name ends in `class-N` is taken for the logit of that ImageNet class.
 fn class_name(objective: &str) -> Option<String> {
-    let names = tiara_models::imagenet_classes().nth(objective.rsplit_once("class-")?.1.parse().ok()?)?;
+    let names = tiara_core::imagenet_classes().nth(objective.rsplit_once("class-")?.1.parse().ok()?)?;
     names.split(',').next().map(str::to_owned)
 }

@@ -10,8 +10,9 @@ use indicatif::ProgressBar;
 use tiara_bandit::Bed;
 use tiara_coordinator::{Examination, Role};
 use tiara_core::{Failure, Item, Objective, digest};
+use tiara_objective::{prepare, prepare_to_score};
 use tiara_oracle::{Collection, LocalOracle};
-use tiara_scorer::{LocalScorer, prepare, prepare_to_score};
+use tiara_scorer::LocalScorer;
 use tiara_store::{Cache, Shelf};
 
 use super::CompareArgs;
@@ -88,8 +89,8 @@ impl Survey<'_> {
     }
 
     async fn score(&self, item: &Item) -> Result<Result<f64, Failure>> {
-        let features = self.examination.features(&item.url).await?;
-        let score = features.and_then(|features| self.objective.score(&features));
+        let output = self.examination.output(&item.url).await?;
+        let score = output.and_then(|output| self.objective.score(&output));
         if let (Ok(score), false) = (&score, self.examination.caches_features()) {
             self.cache
                 .put(Shelf::Features, &self.key(item), score.to_le_bytes().to_vec().into(), KEEP_SCORES_FOR)

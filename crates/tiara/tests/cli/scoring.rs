@@ -12,7 +12,7 @@ fn with_board() -> Tiara {
     let tiara = Tiara::with_pictures(2);
     let files = walkdir::WalkDir::new(tiara.path("pictures")).sort_by_file_name().into_iter();
     let contents = files.filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
-    let pictures = contents.filter(|content| tiara_scorer::sniff(content).is_ok());
+    let pictures = contents.filter(|content| tiara_pictures::sniff(content).is_ok());
     for (name, picture) in ["board/a.png", "board/deeper/B.JPG"].into_iter().zip(pictures) {
         tiara.write(name, picture);
     }

@@ -6,10 +6,10 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use tiara_core::{ImageSize, Searches, Selection};
+use tiara_export::{archive, thumbnail};
 
-use super::problem::Reply;
+use super::problem::WebResult;
 use super::{Shared, Visitor};
-use crate::{archive, thumbnail};
 
 pub const PICTURES_AT_ONCE: usize = 6;
 pub const ZIPS_AT_ONCE: usize = 2;
@@ -26,7 +26,7 @@ pub async fn picture(
     visitor: Visitor<false>,
     Path(id): Path<String>,
     Query(WhichPicture { item, large }): Query<WhichPicture>,
-) -> Reply<impl IntoResponse> {
+) -> WebResult<impl IntoResponse> {
     let session = visitor.session()?;
     let (size, edge) = if large { (ImageSize::Large, thumbnail::LARGE) } else { (ImageSize::Scored, thumbnail::TILE) };
     let _turn = site.picture_turns.take(session).await;
@@ -49,7 +49,7 @@ pub async fn zip(
     visitor: Visitor,
     Path(id): Path<String>,
     Query(HowMany { top }): Query<HowMany>,
-) -> Reply<impl IntoResponse> {
+) -> WebResult<impl IntoResponse> {
     let session = visitor.session()?;
     let turn = site.zip_turns.take(session).await;
     let report = session.get(&id, Selection { top, tag: None }).await?;

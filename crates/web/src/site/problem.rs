@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use tiara_core::ApiError;
 
-pub type Reply<T> = Result<T, Problem>;
+pub type WebResult<T> = Result<T, Problem>;
 
 pub struct Problem(ApiError);
 
@@ -22,7 +22,7 @@ impl IntoResponse for Problem {
             ApiError::AlreadyExists(_) | ApiError::Precondition(_) => StatusCode::CONFLICT,
             ApiError::Unauthenticated(_) => StatusCode::UNAUTHORIZED,
             ApiError::Forbidden(_) => StatusCode::FORBIDDEN,
-            ApiError::Exhausted(_) => StatusCode::TOO_MANY_REQUESTS,
+            ApiError::TooFast(_) | ApiError::Exhausted(_) => StatusCode::TOO_MANY_REQUESTS,
             ApiError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             ApiError::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };

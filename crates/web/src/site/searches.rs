@@ -7,10 +7,10 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures::StreamExt;
 use serde::Deserialize;
 use tiara_core::{Command, Listing, Searches, Selection, Summary};
+use tiara_export::View;
 
-use super::problem::Reply;
+use super::problem::WebResult;
 use super::{Audience, Shared, Visitor};
-use crate::view::View;
 
 const LISTED: u32 = 25;
 
@@ -19,7 +19,7 @@ pub struct ListPage {
     from: Option<u64>,
 }
 
-pub async fn list(visitor: Visitor, Query(page): Query<ListPage>) -> Reply<Json<Listing>> {
+pub async fn list(visitor: Visitor, Query(page): Query<ListPage>) -> WebResult<Json<Listing>> {
     Ok(Json(visitor.session()?.list(page.from, LISTED).await?))
 }
 
@@ -30,23 +30,31 @@ pub struct ResultPage {
     tag: Option<String>,
 }
 
-pub async fn show(visitor: Visitor, Path(id): Path<String>, Query(page): Query<ResultPage>) -> Reply<Json<View>> {
+pub async fn show(visitor: Visitor, Path(id): Path<String>, Query(page): Query<ResultPage>) -> WebResult<Json<View>> {
     let selection = Selection { top: Some(page.skip.saturating_add(View::RESULTS_NEEDED)), tag: page.tag };
     let mut report = visitor.session()?.get_in_turn(&id, selection).await?;
     report.results.drain(..report.results.len().min(page.skip as usize));
     Ok(Json(View::new(report)))
 }
 
-pub async fn command(visitor: Visitor, Path(id): Path<String>, Json(command): Json<Command>) -> Reply<Json<Summary>> {
+pub async fn command(
+    visitor: Visitor,
+    Path(id): Path<String>,
+    Json(command): Json<Command>,
+) -> WebResult<Json<Summary>> {
     Ok(Json(visitor.session()?.command(&id, command).await?))
 }
 
-pub async fn delete(visitor: Visitor, Path(id): Path<String>) -> Reply<Json<()>> {
+pub async fn delete(visitor: Visitor, Path(id): Path<String>) -> WebResult<Json<()>> {
     Ok(Json(visitor.session()?.delete(&id).await?))
 }
 
 /// Says only that there is news. The page then reads the whole state, so a missed event loses nothing.
-pub async fn events(State(site): State<Shared>, visitor: Visitor, Path(id): Path<String>) -> Reply<impl IntoResponse> {
+pub async fn events(
+    State(site): State<Shared>,
+    visitor: Visitor,
+    Path(id): Path<String>,
+) -> WebResult<impl IntoResponse> {
     let session = visitor.session()?;
     let opening = session.watch(&id, u32::MAX);
     let updates = match &site.audience {

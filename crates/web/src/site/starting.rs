@@ -16,7 +16,7 @@ use tiara_core::{
     Searches, SourceOffer, Summary, TenantLimits,
 };
 
-use super::problem::Reply;
+use super::problem::WebResult;
 use super::{Audience, Shared, Visitor};
 
 /// Each with what a search calls it. That is a collection's path, so that the command line can resume or export it.
@@ -31,7 +31,7 @@ async fn offers(audience: &Audience, session: &Session) -> ApiResult<Vec<(Source
 }
 
 /// All that the form offers.
-pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> Reply<Json<Value>> {
+pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> WebResult<Json<Value>> {
     let windows = |quota: Quota| -> Vec<Value> {
         quota
             .0
@@ -49,7 +49,7 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> Reply<Json
     });
     Ok(Json(json!({
         "sources": sources.collect::<Vec<_>>(),
-        "classes": tiara_scorer::class_names(),
+        "classes": tiara_objective::class_names(),
         "models": site.models,
         "defaults": { "source": SearchSpec::DEFAULT_SOURCE, "budget": Budget::DEFAULT },
     })))
@@ -68,7 +68,7 @@ struct Form {
     key: Option<String>,
 }
 
-pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Request) -> Reply<Json<Summary>> {
+pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Request) -> WebResult<Json<Summary>> {
     let session = visitor.session()?;
     let _turn = match &site.audience {
         Audience::Tenants(access) => Some(access.uploads.take(session).await),

@@ -14,7 +14,7 @@ use tiara_coordinator::{Access, Caller, Session};
 use tiara_core::{ApiError, ApiResult, Secret};
 
 use super::Shared;
-use super::problem::{Problem, Reply};
+use super::problem::{Problem, WebResult};
 
 const COOKIE: &str = "tiara";
 
@@ -63,7 +63,7 @@ impl<const COUNTS: bool> Visitor<COUNTS> {
 impl<const COUNTS: bool> FromRequestParts<Shared> for Visitor<COUNTS> {
     type Rejection = Problem;
 
-    async fn from_request_parts(request: &mut Parts, site: &Shared) -> Reply<Self> {
+    async fn from_request_parts(request: &mut Parts, site: &Shared) -> WebResult<Self> {
         let lines = request.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
         let cookie = lines.flat_map(Cookie::split_parse_encoded).flatten().find(|cookie| cookie.name() == COOKIE);
         let token = cookie.map(|cookie| Secret::new(cookie.value())).ok_or_else(|| site.audience.stranger())?;
@@ -80,7 +80,7 @@ pub async fn sign_in(
     State(site): State<Shared>,
     headers: HeaderMap,
     Json(form): Json<SignIn>,
-) -> Reply<impl IntoResponse> {
+) -> WebResult<impl IntoResponse> {
     let token = form.token.expose().trim();
     site.audience.identify(&Secret::new(token), true).await?;
     Ok(set(cookie(token, &headers)))

@@ -2,7 +2,8 @@ use std::collections::HashSet;
 
 use tiara_core::{Filter, Oracle, OracleError, PolicyKind, Secret, Tag};
 use tiara_proto::v1::{
-    self, Terms, oracle_service_client::OracleServiceClient, scorer_service_client::ScorerServiceClient,
+    self, Terms, oracle_worker_service_client::OracleWorkerServiceClient,
+    scoring_worker_service_client::ScoringWorkerServiceClient,
 };
 use tiara_rpc::{RemoteOracle, Tokens, Transport};
 use tiara_testkit::fleet::{ADMIN_TOKEN, Fleet};
@@ -28,7 +29,7 @@ async fn workers_serve_only_the_coordinator_and_only_with_a_live_permit() {
     assert!(
         matches!(list(&Secret::new(tenant)).await, Err(OracleError::Invalid(cause)) if cause.contains("only its coordinator"))
     );
-    let mut scorer = ScorerServiceClient::connect(fleet.scorers[0].url()).await.unwrap();
+    let mut scorer = ScoringWorkerServiceClient::connect(fleet.scorers[0].url()).await.unwrap();
     assert_eq!(
         scorer.describe_model(v1::DescribeModelRequest::default()).await.unwrap_err().code(),
         Code::Unauthenticated
@@ -38,7 +39,7 @@ async fn workers_serve_only_the_coordinator_and_only_with_a_live_permit() {
     let not_after = Some(tiara_proto::timestamp(tiara_core::unix_millis() - 1));
     let mut late = Request::new(v1::ListPageRequest { source, tag, not_after, ..Default::default() });
     late.metadata_mut().insert("authorization", format!("Bearer {}", own.expose()).parse().unwrap());
-    let mut oracle = OracleServiceClient::connect(fleet.oracles[0].url()).await.unwrap();
+    let mut oracle = OracleWorkerServiceClient::connect(fleet.oracles[0].url()).await.unwrap();
     assert_eq!(oracle.list_page(late).await.unwrap_err().code(), Code::Unavailable);
     assert_eq!(site.log().len(), 0);
     assert_eq!(list(&own).await.unwrap().items.len(), 1);

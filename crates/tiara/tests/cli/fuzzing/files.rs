@@ -94,7 +94,7 @@ fn a_model_and_its_config_run_or_are_refused() {
 #[test]
 fn only_a_pictures_own_signature_names_its_format() {
     fuzz(&synthetic::picture(0, 8)[..40], 1, |bytes| {
-        let is_png = tiara_scorer::sniff(bytes) == Ok("png");
+        let is_png = tiara_pictures::sniff(bytes) == Ok("png");
         assert_eq!(is_png, bytes.starts_with(b"\x89PNG\r\n\x1a\n"));
         is_png
     });

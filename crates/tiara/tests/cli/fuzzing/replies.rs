@@ -67,10 +67,10 @@ fn a_commands_answer_gives_a_score_for_each_picture_or_a_plain_message() {
         let (command, timeout) = ("read -r _; cat answer".to_owned(), Duration::from_secs(60));
         let model = ModelSpec::Exec { command, folder: tiara.path(""), timeout };
         let scorer = LocalScorer::new(ModelSettings::default());
-        match runtime.block_on(scorer.analyse(&model, vec![synthetic::picture(0, 8).into()])) {
-            Ok(answers) => {
-                assert!(answers.len() == 1 && bytes.contains(&b'[') && bytes.contains(&b']'));
-                answers[0].is_ok()
+        match runtime.block_on(scorer.analyse(&model, synthetic::picture(0, 8).into())) {
+            Ok(answer) => {
+                assert!(bytes.contains(&b'[') && bytes.contains(&b']'));
+                answer.is_ok()
             }
             Err(ScorerError::Broken(message)) if message.starts_with("the command") && !message.contains('\u{1b}') => {
                 false

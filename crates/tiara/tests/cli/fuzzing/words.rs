@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use tiara_core::{Examples, Goal, License, ObjectiveSpec, Quota, ScorerError};
 use tiara_models::ModelSettings;
-use tiara_scorer::{LocalScorer, prepare_to_score};
+use tiara_objective::prepare_to_score;
+use tiara_scorer::LocalScorer;
 use tokio::runtime::Runtime;
 
 use super::fuzz;

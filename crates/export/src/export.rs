@@ -113,7 +113,7 @@ fn file_name(rank: usize, count: usize, hit: &Hit, picture: &[u8]) -> String {
         }
     }
     let digits = count.to_string().len().max(2);
-    format!("{rank:0digits$}-{}.{}", String::from_iter(stem), tiara_scorer::sniff(picture).unwrap_or("bin"))
+    format!("{rank:0digits$}-{}.{}", String::from_iter(stem), tiara_pictures::sniff(picture).unwrap_or("bin"))
 }
 
 fn markdown_text(text: &str) -> String {

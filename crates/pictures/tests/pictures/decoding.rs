@@ -7,7 +7,7 @@ use image::{DynamicImage, Frame, ImageEncoder, ImageFormat, Rgb, RgbImage, Rgba,
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tiara_core::Cause;
-use tiara_scorer::{sniff, thumbnail};
+use tiara_pictures::{sniff, thumbnail};
 
 use crate::support::{encode, jpeg};
 

@@ -1,7 +1,6 @@
 //! Finds a classifier's classes by name or index.
 
-use tiara_core::ScorerError;
-use tiara_models::imagenet_classes;
+use tiara_core::{ScorerError, imagenet_classes};
 
 const SUGGESTIONS: usize = 5;
 /// How alike two spellings must be, from 0 to 1, for one to be suggested for the other.

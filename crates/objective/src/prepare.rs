@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use tiara_core::{
     Classifier, Examples, Goal, Head, ModelInfo, ModelSpec, Objective, ObjectiveSpec, Picture, Scorer, ScorerError,
-    Summary, digest, unit,
+    digest, imagenet_classes, unit,
 };
-use tiara_models::BuiltIn;
 
 use crate::classes::Classes;
-use crate::pictures::analyse_pictures;
-use crate::{hints, refit, themes};
+use crate::examples::features_of;
+use crate::{CLASSIFIER, EMBEDDING, hints, refit, themes};
 
 /// The most example pictures in one objective.
 pub const MAX_EXAMPLES: usize = 20_000;
@@ -54,22 +53,22 @@ async fn build(
 ) -> Result<(Objective, Vec<Picture>), ScorerError> {
     check(spec, examples)?;
     let default = match spec.goal {
-        Goal::Classes(_) | Goal::Output { .. } => BuiltIn::Resnet18,
-        Goal::Like { .. } | Goal::Rate => BuiltIn::Dinov2,
+        Goal::Classes(_) | Goal::Output { .. } => CLASSIFIER,
+        Goal::Like { .. } | Goal::Rate => EMBEDDING,
     };
-    let model = spec.model.clone().unwrap_or_else(|| ModelSpec::Named(default.to_string()));
+    let model = spec.model.clone().unwrap_or_else(|| ModelSpec::Named(default.to_owned()));
     let info = scorer.describe(&model).await?;
     if info.features < 2 && matches!(spec.goal, Goal::Like { .. } | Goal::Rate) {
         return invalid("--like and --rate need a model that gives an embedding, and this one gives one number");
     }
     let Draft { head, label, hints, typical } = match &spec.goal {
         Goal::Classes(wanted) => classes(&info, wanted)?,
-        Goal::Like { sigma } => likeness(scorer, &model, examples, *sigma).await?,
+        Goal::Like { sigma } => likeness(scorer, (&model, &info), examples, *sigma).await?,
         Goal::Output { index } => output(&info, &model, *index)?,
-        Goal::Rate => Draft::new(Head::Indifferent, Summary::BY_RATINGS.into()),
+        Goal::Rate => Draft::new(Head::Indifferent, "your ratings".into()),
     };
     let head_text = serde_json::to_string(&head).expect("a head is plain data");
-    let identity = digest([&info.identity, &head_text, &spec.minimize.to_string()]);
+    let identity = digest([&info.weights, &head_text, &spec.minimize.to_string()]);
     let (label, hints) = if spec.minimize { (format!("lowest {label}"), Vec::new()) } else { (label, hints) };
     Ok((Objective { model, head, minimize: spec.minimize, label, hints, identity }, typical))
 }
@@ -98,10 +97,11 @@ fn check(spec: &ObjectiveSpec, examples: &Examples) -> Result<(), ScorerError> {
 fn classes(info: &ModelInfo, wanted: &[String]) -> Result<Draft, ScorerError> {
     let classes = match &info.classifier {
         Some(classifier) => Classes::new(classifier.labels.iter().map(String::as_str)),
-        None if info.identity.starts_with(&format!("{}-", BuiltIn::Dinov2)) => {
+        None if info.weights.starts_with(&format!("{EMBEDDING}-")) => {
             return invalid("dinov2 has no classes: use it with --like, or leave --model out");
         }
-        None if info.features == tiara_models::imagenet_classes().count() => Classes::imagenet(),
+        None if info.features == 0 => return invalid("a command gives one score, and has no classes"),
+        None if info.features == imagenet_classes().count() => Classes::imagenet(),
         None => Classes::new(vec![""; info.features]),
     };
     let found = wanted.iter().map(|name| classes.find(name)).collect::<Result<Vec<_>, _>>()?;
@@ -142,12 +142,12 @@ fn output(info: &ModelInfo, model: &ModelSpec, index: Option<usize>) -> Result<D
 
 async fn likeness(
     scorer: &dyn Scorer,
-    model: &ModelSpec,
+    model: (&ModelSpec, &ModelInfo),
     examples: &Examples,
     sigma: Option<f32>,
 ) -> Result<Draft, ScorerError> {
-    let (liked, disliked) =
-        (features(scorer, model, &examples.like).await?, features(scorer, model, &examples.unlike).await?);
+    let liked = features(scorer, model, &examples.like).await?;
+    let disliked = features(scorer, model, &examples.unlike).await?;
     let learning = tokio::task::spawn_blocking(move || learn(liked, disliked, sigma));
     let (head, themes) = learning.await.map_err(|cause| ScorerError::Broken(cause.to_string()))?;
     let mut label = format!("likeness to {}", summary(&examples.like));
@@ -181,17 +181,16 @@ fn learn(liked: Vec<Arc<[f32]>>, disliked: Vec<Arc<[f32]>>, sigma: Option<f32>) 
 /// A bad example is an error, since leaving it out would change the objective without a word.
 async fn features(
     scorer: &dyn Scorer,
-    model: &ModelSpec,
+    model: (&ModelSpec, &ModelInfo),
     pictures: &[Picture],
 ) -> Result<Vec<Arc<[f32]>>, ScorerError> {
-    let analyses = analyse_pictures(scorer, model, pictures).await?;
-    let features = |(analysis, picture): (Result<tiara_core::Analysis, _>, &Picture)| match analysis {
-        Ok(analysis) => Ok(analysis.features),
-        Err(failure) => {
+    let answers = features_of(scorer, model, pictures).await?;
+    let required = |(answer, picture): (Result<_, _>, &Picture)| {
+        answer.or_else(|failure| {
             invalid(format!("cannot use the example {:?} ({failure}): mend it or leave it out", picture.name()))
-        }
+        })
     };
-    analyses.into_iter().zip(pictures).map(features).collect()
+    answers.into_iter().zip(pictures).map(required).collect()
 }
 
 fn summary(pictures: &[Picture]) -> String {

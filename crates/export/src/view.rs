@@ -14,7 +14,6 @@ pub struct View {
     pub milestones: Vec<Checkpoint>,
     /// The most results to show at once.
     page_size: usize,
-    by_ratings: bool,
 }
 
 impl View {
@@ -22,15 +21,9 @@ impl View {
     pub const RESULTS_NEEDED: u32 = PAGE_SIZE as u32 + 1;
 
     pub fn new(report: Report) -> Self {
-        let by_ratings = report.summary.is_by_ratings();
         // A site's limit is on all the pictures of a page. This leaves room for the figure's and the questions.
         let allowed = report.results_per_view.map_or(PAGE_SIZE, |most| most as usize * 2 / 3);
-        Self {
-            milestones: spread(&report.curve, MILESTONES),
-            page_size: allowed.clamp(1, PAGE_SIZE),
-            by_ratings,
-            report,
-        }
+        Self { milestones: spread(&report.curve, MILESTONES), page_size: allowed.clamp(1, PAGE_SIZE), report }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tiara_core::Head;
-use tiara_scorer::{most_informative, refit};
+use tiara_objective::{most_informative, refit};
 
 const KINDS: usize = 12;
 

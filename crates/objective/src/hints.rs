@@ -1,10 +1,9 @@
 //! Words for the policy to start from.
 
 use tiara_core::{ModelSpec, Picture, Scorer, ScorerError, dot};
-use tiara_models::BuiltIn;
 
 use crate::classes::Classes;
-use crate::pictures::analyse_pictures;
+use crate::examples::features_of;
 
 const EXAMPLES_CLASSIFIED: usize = 10;
 const CLASSES_FOR_EXAMPLE: usize = 3;
@@ -34,7 +33,7 @@ pub(crate) async fn predict(scorer: &dyn Scorer, pictures: &[Picture]) -> Vec<St
 }
 
 async fn classify(scorer: &dyn Scorer, pictures: &[Picture]) -> Result<Vec<String>, ScorerError> {
-    let model = ModelSpec::Named(BuiltIn::Resnet18.to_string());
+    let model = ModelSpec::Named(crate::CLASSIFIER.to_owned());
     let info = scorer.describe(&model).await?;
     let Some(classifier) = &info.classifier else { return Ok(Vec::new()) };
     let classes = Classes::new(classifier.labels.iter().map(String::as_str));
@@ -44,6 +43,6 @@ async fn classify(scorer: &dyn Scorer, pictures: &[Picture]) -> Result<Vec<Strin
         logits.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         logits.iter().take(CLASSES_FOR_EXAMPLE).filter_map(|&(class, _)| classes.names(class).next()).collect()
     };
-    let analyses = analyse_pictures(scorer, &model, pictures).await?;
-    Ok(in_turn(analyses.iter().flatten().map(|analysis| likeliest(&analysis.features))))
+    let features = features_of(scorer, (&model, &info), pictures).await?;
+    Ok(in_turn(features.iter().flatten().map(|features| likeliest(features))))
 }

@@ -44,7 +44,7 @@ fn format_of(bytes: &[u8]) -> Result<ImageFormat, Failure> {
 
 /// Decodes the first frame and hands it to `reduce`. It blocks while too many pixels are being decoded elsewhere,
 /// and a panic in a decoder is this picture's failure alone.
-pub(crate) fn with_pixels<T>(bytes: &[u8], reduce: impl FnOnce(&RgbImage) -> Result<T, Failure>) -> Result<T, Failure> {
+pub fn with_pixels<T>(bytes: &[u8], reduce: impl FnOnce(&RgbImage) -> Result<T, Failure>) -> Result<T, Failure> {
     let work = || {
         let Stored { image, orientation, reservation: _held } = match format_of(bytes)? {
             ImageFormat::Jpeg => jpeg::decode(bytes)?,

@@ -1,0 +1,19 @@
+//! From what the user asked for to a head: classes, themes, preferences and questions. No model runs here.
+
+mod classes;
+mod examples;
+mod hints;
+mod preference;
+mod prepare;
+mod questions;
+mod themes;
+
+pub use classes::class_names;
+pub use examples::analyse_in_turn;
+pub use preference::refit;
+pub use prepare::{MAX_EXAMPLES, prepare, prepare_to_score};
+pub use questions::most_informative;
+
+/// The built-in models that goals take by default.
+const CLASSIFIER: &str = "resnet18";
+const EMBEDDING: &str = "dinov2";

@@ -1,0 +1,54 @@
+//! Reads the pictures that a user gave, within a limit on memory.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tiara_core::{Cause, Failure, Fingerprint, Picture};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::{fingerprint, with_pixels};
+
+const MAX_FILE_MEBIBYTES: u32 = 256;
+const KIBIBYTES_AT_ONCE: u32 = 2 * MAX_FILE_MEBIBYTES * 1024;
+
+/// Bounds the bytes of the files that are read through it and its clones.
+#[derive(Clone)]
+pub struct MemoryLimit(Arc<Semaphore>);
+
+impl Default for MemoryLimit {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(KIBIBYTES_AT_ONCE as usize)))
+    }
+}
+
+impl MemoryLimit {
+    /// The picture's bytes, which count against the limit until the permit is dropped.
+    pub async fn read(self, picture: &Picture) -> Result<(Bytes, Option<OwnedSemaphorePermit>), Failure> {
+        match picture {
+            Picture::Upload { content, .. } => Ok((content.clone(), None)),
+            Picture::File(path) => {
+                let permit = self.0.acquire_many_owned(kibibytes(path).await?).await.ok();
+                Ok((tokio::fs::read(path).await.map_err(unreadable)?.into(), permit))
+            }
+        }
+    }
+}
+
+/// A picture's upright size and its fingerprint, for which no model is needed.
+pub async fn inspect(picture: &Picture) -> Result<((u32, u32), Fingerprint), Failure> {
+    let (content, _) = MemoryLimit::default().read(picture).await?;
+    let decode = move || with_pixels(&content, |image| Ok((image.dimensions(), fingerprint(image)?)));
+    tokio::task::spawn_blocking(decode).await.map_err(|error| Failure::new(Cause::Corrupt, error))?
+}
+
+async fn kibibytes(path: &Path) -> Result<u32, Failure> {
+    let size = u32::try_from(tokio::fs::metadata(path).await.map_err(unreadable)?.len() / 1024).ok();
+    let too_large = || Failure::new(Cause::TooLarge, format!("the file is over the limit of {MAX_FILE_MEBIBYTES} MiB"));
+    size.filter(|size| *size <= MAX_FILE_MEBIBYTES * 1024).ok_or_else(too_large)
+}
+
+fn unreadable(error: std::io::Error) -> Failure {
+    Failure::new(if error.kind() == ErrorKind::NotFound { Cause::NotFound } else { Cause::Unreadable }, error)
+}

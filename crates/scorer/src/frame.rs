@@ -1,0 +1,35 @@
+//! Crops and resizes a picture to a model's input.
+
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions};
+use image::RgbImage;
+use tiara_core::Failure;
+use tiara_models::{Filter, Framing};
+use tiara_pictures::resize;
+
+/// How many pixels to either side Lanczos reads, before any shrinking.
+const WIDEST_FILTER: f64 = 3.0;
+
+/// The RGB bytes that a model takes.
+///
+/// Across and then down, as Pillow goes. The resizer by itself goes down first, and rounding between the passes then
+/// moves some logits by more than 0.15.
+pub(crate) fn frame(image: &RgbImage, framing: &Framing) -> Result<Vec<u8>, Failure> {
+    let [left, top, width, height] = framing.region(image.dimensions());
+    let reach = WIDEST_FILTER * (height / f64::from(framing.height)).max(1.0) + 1.0;
+    let first_row = (top - reach).floor().max(0.0);
+    let rows = (top + height + reach).ceil().min(image.height().into()) - first_row;
+    let options = options(framing.filter);
+    let narrow = resize(image, (framing.width, rows as u32), &options.crop(left, first_row, width, rows))?;
+    let down = options.crop(0.0, top - first_row, framing.width.into(), height.min(rows - (top - first_row)));
+    Ok(resize(&narrow, (framing.width, framing.height), &down)?.into_raw())
+}
+
+/// Convolutions widen as they shrink, like Pillow's, so fine detail is averaged and does not alias.
+fn options(filter: Filter) -> ResizeOptions {
+    ResizeOptions::new().resize_alg(match filter {
+        Filter::Nearest => ResizeAlg::Nearest,
+        Filter::Bilinear => ResizeAlg::Convolution(FilterType::Bilinear),
+        Filter::Bicubic => ResizeAlg::Convolution(FilterType::CatmullRom),
+        Filter::Lanczos => ResizeAlg::Convolution(FilterType::Lanczos3),
+    })
+}
