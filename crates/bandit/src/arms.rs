@@ -101,6 +101,12 @@ impl Policy for Arms {
         self.chooser.add_arms(catalog, &[tag])
     }
 
+    fn reopen(&mut self, catalog: &Catalog, item: ItemIndex) {
+        if let Some(tag) = catalog.items()[item].via() {
+            self.queues.entry(tag).or_default().push_back(item);
+        }
+    }
+
     fn see_page(&mut self, _catalog: &mut Catalog, listing: &Listing) -> Result<(), EmbedError> {
         self.queues.entry(listing.tag).or_default().extend(&listing.items);
         self.due.push_front(listing.tag);

@@ -81,6 +81,7 @@ pub struct Catalog {
     cursors: FxHashMap<TagIndex, Option<Cursor>>,
     /// Pairs of a tag and an item that it listed, which show when a tag repeats itself.
     listed: FxHashSet<(u32, u32)>,
+    has_listed: bool,
     blocked_texts: FxHashSet<String>,
     askable: usize,
     unscored: usize,
@@ -108,7 +109,7 @@ impl Catalog {
     }
 
     pub fn has_listed(&self) -> bool {
-        !self.listed.is_empty()
+        self.has_listed
     }
 
     pub fn find_item(&self, id: &str) -> Option<ItemIndex> {
@@ -207,6 +208,7 @@ impl Catalog {
                 items.push(item);
             }
         }
+        self.has_listed |= !items.is_empty();
         let repeats = items.is_empty() && !page.items.is_empty();
         self.end_call(tag, !items.is_empty());
         self.change_tag(tag, |tag| {
@@ -223,6 +225,28 @@ impl Catalog {
             tag.fruitless = if fruitful { 0 } else { tag.fruitless.saturating_add(1) };
             tag.retired |= tag.fruitless >= FRUITLESS_CALLS;
         });
+    }
+
+    /// Undoes the giving up of a tag whose calls failed.
+    pub fn reopen_tag(&mut self, tag: &Tag) -> TagIndex {
+        let index = self.add_arm(tag);
+        self.change_tag(index, |tag| (tag.retired, tag.fruitless) = (false, 0));
+        index
+    }
+
+    /// Lets an item that failed be chosen again, if it is one.
+    pub fn reopen_item(&mut self, id: &str) -> Option<ItemIndex> {
+        let index = self.find_item(id).filter(|&index| self.items[index].status == Status::Taken)?;
+        self.change_item(index, |item| item.status = Status::Listed);
+        self.apply_blocks(index);
+        Some(index)
+    }
+
+    /// Forgets how far these tags have been listed. Their items stay known.
+    pub fn restart_listings(&mut self, restarts: impl Fn(TagIndex) -> bool) {
+        self.listed.retain(|&(tag, _)| !restarts(tag as TagIndex));
+        let restarted: Vec<_> = self.cursors.extract_if(|&tag, _| restarts(tag)).map(|(tag, _)| tag).collect();
+        restarted.into_iter().for_each(|tag| self.change_tag(tag, |tag| (tag.retired, tag.fruitless) = (false, 0)));
     }
 
     /// Blocks or unblocks every tag that goes by this name.

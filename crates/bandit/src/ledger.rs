@@ -49,4 +49,8 @@ impl Ledger {
     pub fn score_failed(&mut self) {
         self.images -= 1;
     }
+
+    pub fn refund_attempt(&mut self) {
+        self.attempts = self.attempts.saturating_sub(1);
+    }
 }

@@ -33,8 +33,10 @@ pub enum Outcome {
     OutOfCalls,
     /// More is better. A reward is judged among those of its theme.
     Scored { reward: f64, theme: u16 },
-    /// Never trains, and the item is not tried again.
+    /// Never trains, and the item is not tried again unless `retry` names it.
     ScoreFailed,
+    /// The picture is sound, and not wanted. It is not counted as an attempt.
+    Filtered,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,19 +59,23 @@ pub enum Done {
 }
 
 /// A call that is carried out by the next one that may block and fail.
-enum Notice {
+enum Pending {
     Report(u32, Outcome),
     SetAside(u32),
     Budget(Budget),
     AddTag(Tag),
     Block(String, bool),
+    Retry(Vec<Tag>, Vec<ItemId>),
+    RestartListings,
 }
 
 /// A step whose outcome the policy has not seen.
-struct Flight {
+struct OpenStep {
     step: Move,
     outcome: Option<Outcome>,
     aside: bool,
+    /// Its cursor is from a listing that has since changed.
+    stale: bool,
 }
 
 /// One search's decisions. Methods that return a `Result` may embed tags and so block; the others are instant.
@@ -80,8 +86,8 @@ pub struct Planner {
     fixed_window: Option<u32>,
     catalog: Catalog,
     ledger: Ledger,
-    notices: VecDeque<Notice>,
-    flights: BTreeMap<u32, Flight>,
+    pending: VecDeque<Pending>,
+    open: BTreeMap<u32, OpenStep>,
     /// Tags that the user wants asked for next.
     requests: VecDeque<TagIndex>,
     steps: u32,
@@ -105,8 +111,8 @@ impl Planner {
             fixed_window: setup.policy.window,
             catalog,
             ledger: Ledger::new(setup.budget),
-            notices: VecDeque::new(),
-            flights: BTreeMap::new(),
+            pending: VecDeque::new(),
+            open: BTreeMap::new(),
             requests: VecDeque::new(),
             steps: 0,
             seen: 0,
@@ -117,7 +123,7 @@ impl Planner {
     pub fn decide(&mut self) -> Result<Next, PlanError> {
         self.catch_up()?;
         if !self.ready() {
-            return Ok(if self.flights.is_empty() { Next::Done(self.ending()) } else { Next::Wait });
+            return Ok(if self.open.is_empty() { Next::Done(self.ending()) } else { Next::Wait });
         }
         let room = self.room();
         self.policy.prepare(&self.catalog, &room);
@@ -155,30 +161,40 @@ impl Planner {
 
     /// Outcomes may come in any order. A second one for a step is ignored.
     pub fn report(&mut self, step: u32, outcome: Outcome) {
-        self.notices.push_back(Notice::Report(step, outcome));
+        self.pending.push_back(Pending::Report(step, outcome));
     }
 
     /// This step waits for quota or a paused host, so later decisions go on without it.
     pub fn set_aside(&mut self, step: u32) {
-        self.notices.push_back(Notice::SetAside(step));
+        self.pending.push_back(Pending::SetAside(step));
     }
 
     pub fn set_budget(&mut self, budget: Budget) {
-        self.notices.push_back(Notice::Budget(budget));
+        self.pending.push_back(Pending::Budget(budget));
     }
 
     /// Asks for this tag next.
     pub fn add_tag(&mut self, tag: Tag) {
-        self.notices.push_back(Notice::AddTag(tag));
+        self.pending.push_back(Pending::AddTag(tag));
     }
 
     /// Never asks for this tag, nor scores items that carry it.
     pub fn block_tag(&mut self, text: &str) {
-        self.notices.push_back(Notice::Block(text.to_owned(), true));
+        self.pending.push_back(Pending::Block(text.to_owned(), true));
     }
 
     pub fn unblock_tag(&mut self, text: &str) {
-        self.notices.push_back(Notice::Block(text.to_owned(), false));
+        self.pending.push_back(Pending::Block(text.to_owned(), false));
+    }
+
+    /// Asks again for tags whose last call failed, and lets items that failed be chosen again.
+    pub fn retry(&mut self, tags: Vec<Tag>, items: Vec<ItemId>) {
+        self.pending.push_back(Pending::Retry(tags, items));
+    }
+
+    /// The source's pages have changed, so every tag is listed from its start again.
+    pub fn restart_listings(&mut self) {
+        self.pending.push_back(Pending::RestartListings);
     }
 
     /// Learns from items whose rewards and themes are known at no cost. They are never scored, and not charged.
@@ -229,21 +245,26 @@ impl Planner {
 
     fn catch_up(&mut self) -> Result<(), PlanError> {
         self.guarded(|planner| {
-            while let Some(notice) = planner.notices.pop_front() {
-                planner.carry_out(notice)?;
+            while let Some(change) = planner.pending.pop_front() {
+                planner.carry_out(change)?;
                 planner.settle()?;
             }
             Ok(())
         })
     }
 
-    fn carry_out(&mut self, notice: Notice) -> Result<(), EmbedError> {
-        match notice {
-            Notice::Report(step, outcome) => return self.receive(step, outcome),
-            Notice::SetAside(step) => self.flights.get_mut(&step).into_iter().for_each(|flight| flight.aside = true),
-            Notice::Budget(budget) => self.ledger.set_budget(budget),
-            Notice::Block(text, blocked) => self.catalog.set_blocked(&text, blocked),
-            Notice::AddTag(tag) => {
+    fn carry_out(&mut self, change: Pending) -> Result<(), EmbedError> {
+        match change {
+            Pending::Report(step, outcome) => return self.receive(step, outcome),
+            Pending::SetAside(step) => self.open.get_mut(&step).into_iter().for_each(|open| open.aside = true),
+            Pending::Budget(budget) => self.ledger.set_budget(budget),
+            Pending::Block(text, blocked) => self.catalog.set_blocked(&text, blocked),
+            Pending::Retry(tags, items) => return self.reopen(&tags, &items),
+            Pending::RestartListings => {
+                self.open.values_mut().for_each(|open| open.stale = true);
+                self.catalog.restart_listings(|_| true);
+            }
+            Pending::AddTag(tag) => {
                 let tag = self.catalog.add_arm(&tag);
                 self.requests.push_back(tag);
                 self.policy.steer(&self.catalog, tag)?;
@@ -252,18 +273,37 @@ impl Planner {
         Ok(())
     }
 
+    fn reopen(&mut self, tags: &[Tag], items: &[ItemId]) -> Result<(), EmbedError> {
+        // A failure that was seen only afterwards would undo its retry.
+        let has_failed =
+            |open: &OpenStep| matches!(open.outcome, Some(Outcome::ListFailed { .. } | Outcome::ScoreFailed));
+        let failed: Vec<u32> = self.open.iter().filter(|(_, open)| has_failed(open)).map(|(&step, _)| step).collect();
+        failed.into_iter().try_for_each(|step| self.see(step))?;
+        for tag in tags {
+            let tag = self.catalog.reopen_tag(tag);
+            self.requests.push_back(tag);
+        }
+        for item in items {
+            if let Some(item) = self.catalog.reopen_item(item) {
+                self.ledger.refund_attempt();
+                self.policy.reopen(&self.catalog, item);
+            }
+        }
+        Ok(())
+    }
+
     fn receive(&mut self, step: u32, mut outcome: Outcome) -> Result<(), EmbedError> {
-        let Some(flight) = self.flights.get_mut(&step).filter(|flight| flight.outcome.is_none()) else {
+        let Some(open) = self.open.get_mut(&step).filter(|open| open.outcome.is_none()) else {
             return Ok(());
         };
-        if let (Move::Score { item, .. }, &Outcome::Scored { reward, theme }) = (flight.step, &outcome) {
+        if let (Move::Score { item, .. }, &Outcome::Scored { reward, theme }) = (open.step, &outcome) {
             if reward.is_finite() {
                 self.catalog.set_reward(item, reward, theme);
             } else {
                 outcome = Outcome::ScoreFailed;
             }
         }
-        (flight.outcome, flight.aside) = (Some(outcome), false);
+        (open.outcome, open.aside) = (Some(outcome), false);
         if step < self.seen { self.see(step) } else { Ok(()) }
     }
 
@@ -274,7 +314,8 @@ impl Planner {
     }
 
     fn see_next(&mut self) -> Result<bool, EmbedError> {
-        if !self.flights.get(&self.seen).is_some_and(|flight| flight.aside || flight.outcome.is_some()) {
+        let is_awaited = |open: &OpenStep| !open.aside && open.outcome.is_none();
+        if self.seen == self.steps || self.open.get(&self.seen).is_some_and(is_awaited) {
             return Ok(false);
         }
         self.seen += 1;
@@ -283,11 +324,15 @@ impl Planner {
 
     /// Shows the policy a step's outcome, if it has one.
     fn see(&mut self, step: u32) -> Result<(), EmbedError> {
-        let Some(outcome) = self.flights.get_mut(&step).and_then(|flight| flight.outcome.take()) else { return Ok(()) };
-        match (self.flights.remove(&step).expect("found above").step, outcome) {
+        let Some(outcome) = self.open.get_mut(&step).and_then(|open| open.outcome.take()) else { return Ok(()) };
+        let OpenStep { step, stale, .. } = self.open.remove(&step).expect("found above");
+        match (step, outcome) {
             (Move::List(tag), Outcome::Listed { page, calls }) => {
                 self.ledger.end_list(calls);
                 let listing = self.catalog.add_page(tag, page);
+                if stale {
+                    self.catalog.restart_listings(|listed| listed == tag);
+                }
                 self.policy.see_page(&mut self.catalog, &listing)?;
             }
             (Move::List(tag), Outcome::OutOfCalls) => {
@@ -304,15 +349,19 @@ impl Planner {
                 self.catalog.reveal(item);
                 self.policy.learn(&mut self.catalog, from)?;
             }
+            (Move::Score { .. }, Outcome::Filtered) => {
+                self.ledger.score_failed();
+                self.ledger.refund_attempt();
+            }
             (Move::Score { .. }, _) => self.ledger.score_failed(),
         }
         Ok(())
     }
 
     fn room(&self) -> Room {
-        let aside = || self.flights.values().filter(|flight| flight.aside);
+        let aside = || self.open.values().filter(|open| open.aside);
         let wants_images = self.ledger.images_left() > 0;
-        let list_aside = aside().any(|flight| matches!(flight.step, Move::List(_)));
+        let list_aside = aside().any(|open| matches!(open.step, Move::List(_)));
         let open = wants_images && aside().count() < SCORES_ASIDE;
         Room {
             can_list: open && !list_aside && self.ledger.calls_left() > 0 && self.catalog.askable() > 0,
@@ -366,7 +415,7 @@ impl Planner {
             }
         }
         self.policy.commit(&self.catalog, step);
-        self.flights.insert(self.steps, Flight { step, outcome: None, aside: false });
+        self.open.insert(self.steps, OpenStep { step, outcome: None, aside: false, stale: false });
         self.steps += 1;
         self.guarded(Self::settle)
     }

@@ -33,6 +33,9 @@ pub trait Policy: Send {
     /// The user asked for this tag.
     fn steer(&mut self, catalog: &Catalog, tag: TagIndex) -> Result<(), EmbedError>;
 
+    /// An item that failed may be chosen again.
+    fn reopen(&mut self, _catalog: &Catalog, _item: ItemIndex) {}
+
     fn see_page(&mut self, catalog: &mut Catalog, listing: &Listing) -> Result<(), EmbedError>;
 
     /// Learns from the scored items, from this position on. From 0, it forgets all rewards first.

@@ -2,14 +2,14 @@
 //! from one model: which listed item to score, and which page to pay for. `docs/policy.md` explains the method.
 
 mod belief;
-mod census;
 mod kernel;
-mod market;
 mod model;
 mod novelty;
 mod pace;
+mod page_ranker;
 mod space;
 mod supply;
+mod tag_counts;
 mod targets;
 mod words;
 
@@ -22,9 +22,9 @@ use rustc_hash::FxHashMap;
 use tiara_core::{EmbedError, Embedder, moments};
 
 use self::belief::Belief;
-use self::market::Market;
 use self::novelty::{Bonuses, Novelty};
 use self::pace::Pace;
+use self::page_ranker::PageRanker;
 use self::space::Space;
 use crate::Setup;
 use crate::catalog::{Catalog, ItemIndex, Listing, Status, TagIndex};
@@ -54,7 +54,7 @@ struct Effort {
 pub struct Pool {
     alpha: f32,
     belief: Belief,
-    market: Market,
+    pages: PageRanker,
     novelty: Novelty,
     pace: Pace,
     /// The user's tags or the hints, to be asked for before any others.
@@ -78,7 +78,7 @@ impl Pool {
         let others: Vec<_> = opening.others.iter().map(|tag| catalog.add_arm(tag)).collect();
         let mut leanings: Vec<_> = setup.hints.iter().map(|hint| catalog.meet_tag(hint)).collect();
         leanings.extend(favoured.iter().take(EMBEDDED_AT_ONCE).filter(|_| !setup.tags.is_empty()));
-        let (market, subjects) = Market::new(setup, catalog);
+        let (pages, subjects) = PageRanker::new(setup, catalog);
 
         let mut withheld = if setup.open_vocabulary { subjects.clone() } else { Vec::new() };
         if setup.tags.is_empty() {
@@ -94,7 +94,7 @@ impl Pool {
         Ok(Self {
             alpha: setup.policy.alpha.map_or(ALPHA, |alpha| alpha as f32),
             belief,
-            market,
+            pages,
             novelty: Novelty::default(),
             pace: Pace::default(),
             favoured,
@@ -107,13 +107,13 @@ impl Pool {
     }
 
     fn meet_new_items(&mut self, catalog: &mut Catalog, most_embedded: usize) -> Result<(), EmbedError> {
-        let mut tags = self.market.census.count_new_items(catalog);
+        let mut tags = self.pages.counts.count_new_items(catalog);
         if !tags.is_empty() {
             tags.append(&mut self.withheld);
         }
         tags.iter().for_each(|&tag| catalog.change_tag(tag, |tag| tag.arm = true));
         tags.retain(|&tag| !self.belief.space.is_embedded(tag));
-        tags.sort_unstable_by_key(|&tag| (Reverse(self.market.census.count(tag).carriers), tag));
+        tags.sort_unstable_by_key(|&tag| (Reverse(self.pages.counts.count(tag).carriers), tag));
         tags.dedup();
         self.belief.space.embed(catalog, tags.into_iter().take(most_embedded))?;
         self.belief.measure_new_items(catalog);
@@ -136,16 +136,16 @@ impl Pool {
 
     fn rank_pages(&mut self, catalog: &Catalog, ledger: &Ledger) {
         self.take_turn(catalog, |effort| effort.pages);
-        let bonuses = self.novelty.bonuses(catalog, &self.market.census);
-        self.belief.update(catalog, self.theme, pace::patience(ledger));
-        self.market.rank(catalog, &self.belief, &bonuses, pace::progress(ledger), self.pace.page_batch());
+        let bonuses = self.novelty.bonuses(catalog, &self.pages.counts);
+        self.belief.update(catalog, self.theme, pace::refit_interval(ledger));
+        self.pages.rank(catalog, &self.belief, &bonuses, pace::progress(ledger), self.pace.page_batch());
     }
 
     fn rank_items(&mut self, catalog: &Catalog, ledger: &Ledger) {
         self.take_turn(catalog, |effort| effort.images);
-        let mut bonuses = self.novelty.bonuses(catalog, &self.market.census);
-        self.belief.update(catalog, self.theme, pace::patience(ledger));
-        let means = self.market.census.in_company(catalog, &self.belief.forecast().items);
+        let mut bonuses = self.novelty.bonuses(catalog, &self.pages.counts);
+        self.belief.update(catalog, self.theme, pace::refit_interval(ledger));
+        let means = self.pages.counts.in_company(catalog, &self.belief.forecast().items);
         let (items, count) = (catalog.items(), pace::item_batch(ledger));
         let curiosity = CURIOSITY * (1.0 - pace::progress(ledger)).powf(1.5);
         let bound = |item: ItemIndex, bonuses: &Bonuses| {
@@ -163,7 +163,7 @@ impl Pool {
 
     fn forget_rankings(&mut self) {
         self.shortlist.clear();
-        self.market.forget_ranking();
+        self.pages.forget_ranking();
     }
 }
 
@@ -185,7 +185,7 @@ impl Policy for Pool {
 
     fn see_page(&mut self, catalog: &mut Catalog, listing: &Listing) -> Result<(), EmbedError> {
         self.meet_new_items(catalog, EMBEDDED_AT_ONCE)?;
-        self.market.see_page(listing);
+        self.pages.see_page(listing);
         if self.pace.page_batch() == 1 {
             self.shortlist.clear();
         }
@@ -210,7 +210,7 @@ impl Policy for Pool {
     fn prepare(&mut self, catalog: &Catalog, room: &Room) {
         self.shortlist.retain(|&item| catalog.items()[item].status == Status::Listed);
         if self.wants_page(room) {
-            if self.next_favoured(catalog).or(self.market.best(catalog)).is_none() {
+            if self.next_favoured(catalog).or(self.pages.best(catalog)).is_none() {
                 self.rank_pages(catalog, &room.ledger);
             }
         } else if self.shortlist.is_empty() {
@@ -220,7 +220,7 @@ impl Policy for Pool {
 
     fn choose(&self, catalog: &Catalog, room: &Room, _chance: &mut Pcg64Mcg) -> Option<Move> {
         if self.wants_page(room) {
-            return self.next_favoured(catalog).or(self.market.best(catalog)).map(Move::List);
+            return self.next_favoured(catalog).or(self.pages.best(catalog)).map(Move::List);
         }
         let item = *self.shortlist.front()?;
         Some(Move::Score { item, via: catalog.items()[item].via()? })
@@ -232,7 +232,7 @@ impl Policy for Pool {
             Move::List(tag) => {
                 effort.pages += 1;
                 self.pace.count_page();
-                self.market.ask(tag);
+                self.pages.ask(tag);
                 self.favoured.retain(|&favoured| favoured != tag);
             }
             Move::Score { item, .. } => {
@@ -250,7 +250,7 @@ impl Policy for Pool {
         for (item, reward) in catalog.items().iter().zip(rewards) {
             item.tags().for_each(|tag| sums[tag] += reward);
         }
-        let mean = |(tag, sum)| (tag, sum / f64::from(self.market.census.count(tag).carriers + 2));
+        let mean = |(tag, sum)| (tag, sum / f64::from(self.pages.counts.count(tag).carriers + 2));
         sums.into_iter().enumerate().map(mean).collect()
     }
 }

@@ -21,6 +21,8 @@ use serde::{Deserialize, Serialize};
 pub enum Cause {
     /// The file or URL does not exist.
     NotFound,
+    /// The collection no longer lists it.
+    Removed,
     /// The host turned us away.
     Refused,
     Timeout,
@@ -54,6 +56,30 @@ pub enum Cause {
     TooSmall,
     /// A picture that the user already has.
     Excluded,
+}
+
+impl Cause {
+    /// Whether asking again later, or after a setting is mended, may succeed.
+    pub fn may_pass(self) -> bool {
+        use Cause::*;
+        matches!(
+            self,
+            Refused
+                | Timeout
+                | Network
+                | ServerError
+                | BlockedAddress
+                | TooManyRedirects
+                | NotAnImage
+                | Truncated
+                | Unreadable
+        )
+    }
+
+    /// Whether nothing went wrong, and the picture is merely not wanted or not on offer.
+    pub fn is_filter(self) -> bool {
+        matches!(self, Self::Removed | Self::Duplicate | Self::License | Self::Unsafe | Self::TooSmall | Self::Excluded)
+    }
 }
 
 /// One image that could not be used.

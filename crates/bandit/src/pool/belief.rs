@@ -84,10 +84,10 @@ impl Belief {
         self.model.observed(catalog).map(|item| item.theme)
     }
 
-    /// Makes the forecast cover every known tag and item. It is fitted afresh once it is behind by `patience` scores.
-    pub fn update(&mut self, catalog: &Catalog, theme: u16, patience: usize) {
+    /// Makes the forecast cover every known tag and item. It is fitted afresh once it is behind by `refit_interval` scores.
+    pub fn update(&mut self, catalog: &Catalog, theme: u16, refit_interval: usize) {
         let mut forecast = std::mem::take(&mut self.forecast);
-        if self.fitted.is_none_or(|(fitted_theme, age)| fitted_theme != theme || age >= patience) {
+        if self.fitted.is_none_or(|(fitted_theme, age)| fitted_theme != theme || age >= refit_interval) {
             let observed: Vec<_> = self.model.observed(catalog).collect();
             let mut fit = self.model.fit(catalog, &self.space, targets::ranked(&observed, theme));
             add_scaled(&mut fit.direction, LEANING * self.pull, &self.leaning);

@@ -1,7 +1,7 @@
 //! The two bonuses for exploring. Both count images as soon as they are chosen, so those in flight differ.
 
-use super::census::Census;
 use super::model::share;
+use super::tag_counts::TagCounts;
 use crate::catalog::{Catalog, ItemIndex, KnownItem};
 
 #[derive(Default)]
@@ -23,10 +23,10 @@ impl Novelty {
         }
     }
 
-    pub fn bonuses(&self, catalog: &Catalog, census: &Census) -> Bonuses {
+    pub fn bonuses(&self, catalog: &Catalog, counts: &TagCounts) -> Bonuses {
         let bonus = |tag| {
             let tried = self.tried.get(tag).map_or(0.0, |&tried| tried as f32);
-            let carriers = census.count(tag).carriers as f32;
+            let carriers = counts.count(tag).carriers as f32;
             (1.0 / (1.0 + 0.3 * tried), carriers / (carriers + 5.0) / (1.0 + tried).powi(2))
         };
         Bonuses((0..catalog.tags().len()).map(bonus).collect())

@@ -59,6 +59,6 @@ pub fn item_batch(ledger: &Ledger) -> usize {
 }
 
 /// How many new scores call for a new fit.
-pub fn patience(ledger: &Ledger) -> usize {
+pub fn refit_interval(ledger: &Ledger) -> usize {
     (2 * item_batch(ledger) - 1).min(1 + ledger.attempts as usize / 12)
 }

@@ -3,17 +3,17 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use super::census::Count;
+use super::tag_counts::Count;
 
 /// The prior mean and standard deviation of each sign's weight, fitted to the pages of the tuning searches.
 const PRIOR: [(f32, f32); SIGNS] = [
     (2.8, 0.7),   // a constant
-    (0.45, 0.15), // unlisted items, by the census
+    (0.45, 0.15), // unlisted items, by capture and recapture
     (0.25, 0.15), // known carriers
     (0.5, 0.4),   // routes
     (-1.1, 0.6),  // already opened
     (-1.5, 0.8),  // the share that its pages have covered
-    (0.6, 0.4),   // repute
+    (0.6, 0.4),   // frequency
     (0.6, 1.0),   // never seen, and our guess
     (0.5, 1.0),   // never seen, and named by the source
     (0.25, 0.12), // plainness
@@ -28,7 +28,7 @@ pub struct Evidence {
     pub unlisted: f32,
     pub count: Count,
     /// How common the word is said to be.
-    pub repute: f32,
+    pub frequency: f32,
     /// Whether the source named it, rather than we.
     pub from_source: bool,
     /// How near it lies to everyday words, in standard deviations.
@@ -62,7 +62,7 @@ impl Supply {
     }
 
     pub fn request(&self, evidence: Evidence) -> Request {
-        let Evidence { count, unlisted, repute, from_source, plainness } = evidence;
+        let Evidence { count, unlisted, frequency, from_source, plainness } = evidence;
         let is_guess = count.carriers == 0 && !from_source;
         let signs = Signs::from([
             1.0,
@@ -71,7 +71,7 @@ impl Supply {
             (count.routes as f32 + 0.5).ln(),
             f32::from(count.listed > 0),
             count.coverage(),
-            repute,
+            frequency,
             f32::from(is_guess),
             f32::from(count.carriers == 0 && from_source),
             plainness,

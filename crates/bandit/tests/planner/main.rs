@@ -4,5 +4,6 @@ mod endings;
 mod evaluation;
 mod journals;
 mod paper;
+mod retries;
 mod steering;
 mod world;

@@ -53,14 +53,14 @@ impl Unlisted {
 }
 
 #[derive(Default)]
-pub struct Census {
+pub struct TagCounts {
     counts: Vec<Count>,
     /// Pairs of a tag that was asked for and a tag that its pages showed.
     routes: FxHashSet<(u32, u32)>,
     counted: usize,
 }
 
-impl Census {
+impl TagCounts {
     pub fn count(&self, tag: TagIndex) -> Count {
         self.counts.get(tag).copied().unwrap_or_default()
     }

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 use tiara_core::Tag;
 
 use super::belief::Belief;
-use super::census::Census;
 use super::novelty::Bonuses;
 use super::supply::{Evidence, Request, Supply};
+use super::tag_counts::TagCounts;
 use super::{top, words};
 use crate::Setup;
 use crate::catalog::{Catalog, Listing, TagIndex};
@@ -21,40 +21,41 @@ const CURIOSITY: f32 = 1.0;
 
 /// What is said of a tag before any page has shown it.
 #[derive(Clone, Copy, Default)]
-struct Hearsay {
-    repute: f32,
+struct TagPrior {
+    frequency: f32,
     from_source: bool,
 }
 
-pub struct Market {
-    pub census: Census,
+pub struct PageRanker {
+    pub counts: TagCounts,
     supply: Supply,
-    hearsay: Vec<Hearsay>,
+    priors: Vec<TagPrior>,
     /// The best pages at the last ranking, best first.
     shortlist: Vec<(TagIndex, Request)>,
     in_flight: FxHashMap<TagIndex, Request>,
 }
 
-impl Market {
+impl PageRanker {
     /// Also returns the built-in words, which join the catalog without becoming arms.
     pub fn new(setup: &Setup, catalog: &mut Catalog) -> (Self, Vec<TagIndex>) {
-        let subjects: Vec<_> = words::all().map(|(word, repute)| (catalog.meet_tag(&Tag::new(word)), repute)).collect();
+        let subjects: Vec<_> =
+            words::all().map(|(word, frequency)| (catalog.meet_tag(&Tag::new(word)), frequency)).collect();
         let source_tags = if setup.tags.is_empty() { &setup.source_tags[..] } else { &[] };
         let source_tags: Vec<_> = source_tags.iter().map(|tag| catalog.meet_tag(tag)).collect();
-        let mut hearsay = vec![Hearsay::default(); catalog.tags().len()];
-        subjects.iter().for_each(|&(tag, repute)| hearsay[tag].repute = repute);
+        let mut priors = vec![TagPrior::default(); catalog.tags().len()];
+        subjects.iter().for_each(|&(tag, frequency)| priors[tag].frequency = frequency);
         for (rank, &tag) in source_tags.iter().enumerate() {
-            let repute = match hearsay[tag].repute {
+            let frequency = match priors[tag].frequency {
                 // A collection has counted its tags, so its order is the best guide.
                 _ if !setup.open_vocabulary => 4.0 - (rank as f32 / 10.0).ln_1p(),
                 0.0 => 0.0,
                 confirmed => confirmed + 1.0,
             };
-            hearsay[tag] = Hearsay { repute, from_source: true };
+            priors[tag] = TagPrior { frequency, from_source: true };
         }
-        let (census, supply) = (Census::default(), Supply::new(setup.page_size));
-        let market = Self { census, supply, hearsay, shortlist: Vec::new(), in_flight: FxHashMap::default() };
-        (market, subjects.into_iter().map(|(tag, _)| tag).collect())
+        let (counts, supply) = (TagCounts::default(), Supply::new(setup.page_size));
+        let pages = Self { counts, supply, priors, shortlist: Vec::new(), in_flight: FxHashMap::default() };
+        (pages, subjects.into_iter().map(|(tag, _)| tag).collect())
     }
 
     pub fn best(&self, catalog: &Catalog) -> Option<TagIndex> {
@@ -71,21 +72,21 @@ impl Market {
         let (greed, curiosity) = (1.0 + GREED_RISE * (progress - 0.5), CURIOSITY * (1.0 - progress));
         let items = catalog.items().iter().zip(&forecast.items);
         let worths: Vec<_> = items.map(|(item, mean)| mean + curiosity * bonuses.coverage(item)).collect();
-        let unlisted = self.census.unlisted(catalog, &worths);
+        let unlisted = self.counts.unlisted(catalog, &worths);
         let request = |tag: TagIndex| {
-            let Hearsay { repute, from_source } = self.hearsay.get(tag).copied().unwrap_or_default();
+            let TagPrior { frequency, from_source } = self.priors.get(tag).copied().unwrap_or_default();
             self.supply.request(Evidence {
-                count: self.census.count(tag),
+                count: self.counts.count(tag),
                 unlisted: unlisted[tag].count,
-                repute,
+                frequency,
                 from_source,
-                // Repute says more of a word than its plainness does.
-                plainness: space.plainness(tag) / (1.0 + repute),
+                // Frequency says more of a word than its plainness does.
+                plainness: space.plainness(tag) / (1.0 + frequency),
             })
         };
         let value = |tag: TagIndex| {
             let promise = BY_MEANING * forecast.tags[tag] + BY_CARRIERS * unlisted[tag].mean();
-            let strangeness = 1.0 / (1.0 + 0.3 * self.census.count(tag).carriers as f32);
+            let strangeness = 1.0 / (1.0 + 0.3 * self.counts.count(tag).carriers as f32);
             self.supply.new_share(&request(tag)).ln() + greed * promise + curiosity * strangeness
         };
         let askable = (0..catalog.tags().len()).filter(|&tag| catalog.tags()[tag].askable());
@@ -103,6 +104,6 @@ impl Market {
         if let Some(request) = self.in_flight.remove(&listing.tag) {
             self.supply.learn(&request, listing.new_items);
         }
-        self.census.see_page(listing);
+        self.counts.see_page(listing);
     }
 }
