@@ -2,8 +2,8 @@
 
 python3 benchmarks/gpu.py target/release/tiara PHOTOS
 
-It needs torch, torchvision, timm, transformers, grpcio-tools and blake3. The worker runs on ONNX Runtime where
-ORT_DYLIB_PATH names the library of onnxruntime-gpu, and else on tract, in a build with `--features cuda`.
+It needs torch, torchvision, timm, transformers, grpcio-tools and blake3. ORT_DYLIB_PATH must name the library of
+onnxruntime-gpu.
 """
 
 import argparse

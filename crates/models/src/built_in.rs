@@ -2,6 +2,8 @@
 
 mod dinov2;
 mod resnet18;
+mod siglip;
+mod transformer;
 mod weights;
 mod winograd;
 
@@ -12,6 +14,7 @@ use crate::catalogue::{self, locate};
 use crate::hub::HubFile;
 use crate::input::{Filter, Framing, InputFormat, Layout, Normalisation};
 use crate::onnx::{Element, Graph, Tensor, Value};
+use crate::runtime::Engine;
 use crate::{Device, ModelError, ModelSettings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
@@ -26,49 +29,78 @@ pub enum BuiltIn {
     /// The same on the CPU in 8-bit arithmetic: faster, and a little less exact.
     #[strum(to_string = "dinov2-int8")]
     Dinov2Int8,
+    /// Its 768 features can be compared with those of a text.
+    #[strum(to_string = "siglip")]
+    Siglip,
+    #[strum(to_string = "siglip-int8")]
+    SiglipInt8,
 }
 
 pub(crate) const OUTPUT: &str = "features";
 
 impl BuiltIn {
+    pub fn is_int8(self) -> bool {
+        matches!(self, Self::Dinov2Int8 | Self::SiglipInt8)
+    }
+
+    pub fn reads_text(self) -> bool {
+        matches!(self, Self::Siglip | Self::SiglipInt8)
+    }
+
+    /// The features of a text, to compare with those of pictures. It blocks, and keeps nothing loaded.
+    pub fn text_features(self, text: &str, settings: &ModelSettings) -> Result<Vec<f32>, ModelError> {
+        // Each run holds the whole tower in memory.
+        static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        if !self.reads_text() {
+            return Err(ModelError::Invalid(format!("{self} cannot read a prompt: leave --model out")));
+        }
+        let tokens = siglip::tokens(&locate(&catalogue::SIGLIP_TOKENIZER, settings)?, text)?;
+        let weights = Weights::open(locate(&self.file(), settings)?)?;
+        let _turn = ONE_AT_A_TIME.lock();
+        siglip::text_features(&weights, &tokens)
+    }
+
     pub(crate) fn file(self) -> HubFile {
         match self {
             Self::Resnet18 => catalogue::RESNET18,
             Self::Dinov2 | Self::Dinov2Int8 => catalogue::DINOV2,
+            Self::Siglip | Self::SiglipInt8 => catalogue::SIGLIP,
         }
     }
 
     pub(crate) fn input_format(self) -> InputFormat {
-        let framing = match self {
-            Self::Resnet18 => Framing::IMAGENET,
-            Self::Dinov2 | Self::Dinov2Int8 => {
-                Framing { filter: Filter::Bicubic, rounds_down: true, ..Framing::IMAGENET }
-            }
+        let bicubic = Framing { filter: Filter::Bicubic, rounds_down: true, ..Framing::IMAGENET };
+        let (framing, normalisation) = match self {
+            Self::Resnet18 => (Framing::IMAGENET, Normalisation::IMAGENET),
+            Self::Dinov2 | Self::Dinov2Int8 => (bicubic, Normalisation::IMAGENET),
+            Self::Siglip | Self::SiglipInt8 => (
+                Framing { share: 1.0, stretch: true, ..bicubic },
+                Normalisation { mean: [0.5; 3], std: [0.5; 3], ..Normalisation::IMAGENET },
+            ),
         };
-        InputFormat { framing, layout: Layout::RGB_BYTES, normalisation: Normalisation::IMAGENET }
+        InputFormat { framing, layout: Layout::RGB_BYTES, normalisation }
     }
 
-    /// The ONNX model, and the last layer where there is one.
-    pub(crate) fn build(self, settings: &ModelSettings) -> Result<(Vec<u8>, Option<Classifier>), ModelError> {
-        let path = locate(&self.file(), settings)?;
-        let file = std::fs::read(&path).map_err(|cause| ModelError::unreadable(&path, cause))?;
-        let weights = Weights::parse(&file, &path)?;
-        let mut graph = Graph::new(if settings.device == Device::Cuda { Element::Half } else { Element::Float });
+    /// The graph that suits the device and the runtime, and the last layer where there is one.
+    pub(crate) fn build(
+        self,
+        settings: &ModelSettings,
+        engine: &Engine,
+    ) -> Result<(Graph, Option<Classifier>), ModelError> {
+        let weights = Weights::open(locate(&self.file(), settings)?)?;
+        let on_gpu = settings.device == Device::Cuda;
+        let mut graph = Graph::new(if on_gpu { Element::Half } else { Element::Float });
         let pictures = normalised_input(&mut graph, &self.input_format());
-        let (features, count, classifier) = match self {
-            Self::Resnet18 => {
-                let features = match settings.device {
-                    Device::Cpu => resnet18::features::<winograd::Rows>(&mut graph, &weights, pictures)?,
-                    Device::Cuda => resnet18::features::<resnet18::Planes>(&mut graph, &weights, pictures)?,
-                };
-                (features, resnet18::FEATURES, Some(resnet18::classifier(&weights)?))
+        let features = match self {
+            Self::Resnet18 if on_gpu || engine.has_fast_convolutions() => {
+                resnet18::features::<resnet18::Planes>(&mut graph, &weights, pictures)?
             }
-            Self::Dinov2 | Self::Dinov2Int8 => {
-                (dinov2::features(&mut graph, &weights, pictures, self == Self::Dinov2Int8)?, dinov2::WIDTH, None)
-            }
+            Self::Resnet18 => resnet18::features::<winograd::Rows>(&mut graph, &weights, pictures)?,
+            Self::Dinov2 | Self::Dinov2Int8 => dinov2::features(&mut graph, &weights, pictures, self.is_int8())?,
+            Self::Siglip | Self::SiglipInt8 => siglip::features(&mut graph, &weights, pictures, self.is_int8())?,
         };
-        graph.output(OUTPUT, features, &[None, Some(count)]);
-        Ok((graph.into_bytes(), classifier))
+        graph.output(OUTPUT, features, &[None, None]);
+        Ok((graph, (self == Self::Resnet18).then(|| resnet18::classifier(&weights)).transpose()?))
     }
 }
 

@@ -23,6 +23,23 @@ pub(crate) const DINOV2: HubFile = HubFile {
     git_object: None,
 };
 
+pub(crate) const SIGLIP: HubFile = HubFile {
+    repository: "google/siglip-base-patch16-224",
+    revision: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    path: "model.safetensors",
+    size: 812_672_320,
+    sha256: "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+    git_object: None,
+};
+
+pub(crate) const SIGLIP_TOKENIZER: HubFile = HubFile {
+    path: "tokenizer.json",
+    size: 2_399_357,
+    sha256: "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920",
+    git_object: Some("6d6fd0bd6cc263099dc98e4fa383f90c9baa3521"),
+    ..SIGLIP
+};
+
 /// Full precision: the quantised file scales by the whole batch, so a text's vector would depend on its neighbours.
 pub(crate) const MINILM: HubFile = HubFile {
     repository: "Xenova/all-MiniLM-L6-v2",
@@ -41,14 +58,21 @@ pub(crate) const MINILM_TOKENIZER: HubFile = HubFile {
     ..MINILM
 };
 
-/// Downloads every built-in model that is missing, into `models.folder` if that is set, and returns the files.
-pub fn prefetch(settings: &ModelSettings) -> Result<Vec<PathBuf>, ModelError> {
+/// Downloads the built-in models that are missing, into `models.folder` if that is set, and returns the files.
+/// SigLIP is much the largest, so it comes only with `all`.
+pub fn prefetch(settings: &ModelSettings, all: bool) -> Result<Vec<PathBuf>, ModelError> {
     let hub = Hub::from_environment()?;
     let fetch = |file: &HubFile| match &settings.folder {
         Some(folder) => hub.fetch_into(file, folder),
         None => hub.fetch(file),
     };
-    [RESNET18, DINOV2, MINILM, MINILM_TOKENIZER].iter().map(fetch).collect()
+    let large: &[_] = if all { &[SIGLIP, SIGLIP_TOKENIZER] } else { &[] };
+    [RESNET18, DINOV2, MINILM, MINILM_TOKENIZER].iter().chain(large).map(fetch).collect()
+}
+
+/// Whether the operator has put SigLIP in `models.folder`.
+pub fn folder_has_siglip(settings: &ModelSettings) -> bool {
+    settings.folder.as_ref().is_some_and(|folder| SIGLIP.is_at(&SIGLIP.place_in(folder)))
 }
 
 /// The file's place on this machine, after a download if need be.
@@ -59,7 +83,7 @@ pub(crate) fn locate(file: &HubFile, settings: &ModelSettings) -> Result<PathBuf
         return Ok(path);
     }
     Err(ModelError::Invalid(format!(
-        "{} is missing, or is not {} bytes long: run `tiara models` to fill the folder, or unset models.folder",
+        "{} is missing, or is not {} bytes long: run `tiara models --all` to fill the folder, or unset models.folder",
         path.display(),
         file.size
     )))

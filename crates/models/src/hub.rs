@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, thread};
@@ -11,13 +11,17 @@ use backon::{BlockingRetryable, ExponentialBuilder};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::StatusCode;
 use reqwest::blocking::Client;
-use reqwest::header::RANGE;
+use reqwest::header::{HeaderMap, RANGE};
 use sha2::{Digest, Sha256};
 
 use crate::ModelError;
 
 /// How long a transfer may stand still.
 const STALL: Duration = Duration::from_secs(60);
+/// The hub counts requests in windows of five minutes.
+const LONGEST_WAIT: Duration = Duration::from_secs(310);
+/// A download of this size is announced also where no progress bar can be drawn.
+const LARGE: u64 = 200_000_000;
 
 pub(crate) struct HubFile {
     pub repository: &'static str,
@@ -44,6 +48,7 @@ pub(crate) struct Hub {
     endpoint: String,
     cache: PathBuf,
     offline: bool,
+    token: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,6 +59,10 @@ enum Fault {
     Io(#[from] io::Error),
     #[error("the bytes that arrived are not the expected file (wrong size or SHA-256)")]
     Mismatch,
+    #[error("the hub limits this machine's requests, and asks for a wait of {} s: try later, or set HF_TOKEN", .0.as_secs())]
+    RateLimited(Duration),
+    #[error("the hub refused the token in HF_TOKEN: renew it, or unset it")]
+    BadToken,
     #[error("HF_HUB_OFFLINE is set")]
     Offline,
 }
@@ -61,11 +70,10 @@ enum Fault {
 impl Fault {
     fn may_pass(&self) -> bool {
         match self {
-            Self::Request(error) => {
-                error.status().is_none_or(|status| status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS)
-            }
+            Self::Request(error) => error.status().is_none_or(|status| status.is_server_error()),
             Self::Io(_) | Self::Mismatch => true,
-            Self::Offline => false,
+            Self::RateLimited(wait) => *wait <= LONGEST_WAIT,
+            Self::BadToken | Self::Offline => false,
         }
     }
 }
@@ -87,6 +95,7 @@ impl Hub {
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             cache: cache.ok_or_else(|| ModelError::Invalid("no home folder to keep models in: set HF_HOME".into()))?,
             offline: variable("HF_HUB_OFFLINE").is_some_and(is_on),
+            token: variable("HF_TOKEN").map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
         })
     }
 
@@ -116,13 +125,19 @@ impl Hub {
 
     fn download(&self, file: &HubFile, destination: &Path) -> Result<(), ModelError> {
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(3);
-        let attempts = || (|| self.attempt(file, destination)).retry(backoff).when(Fault::may_pass).call();
+        let obey = |fault: &Fault, _| {
+            if let Fault::RateLimited(wait) = *fault {
+                tracing::warn!("the hub asks for a wait of {} s before {} downloads", wait.as_secs(), file.repository);
+                thread::sleep(wait);
+            }
+        };
+        let attempts = || (|| self.attempt(file, destination)).retry(backoff).when(Fault::may_pass).notify(obey).call();
         // The blocking client must not run on a thread that belongs to an async runtime.
         let outcome = thread::scope(|scope| scope.spawn(attempts).join());
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(|fault| {
             ModelError::Failed(format!(
                 "cannot download {} of {} to {}: {fault}. Without the hub, set TIARA_MODELS__FOLDER to a folder that \
-                 `tiara models` filled on another machine",
+                 `tiara models --all` filled on another machine",
                 file.path,
                 file.repository,
                 destination.display()
@@ -144,15 +159,18 @@ impl Hub {
             return Ok(());
         }
         let partial_path = destination.with_added_extension("partial");
-        let mut partial = File::options().read(true).append(true).create(true).open(&partial_path)?;
+        // Not for appending: Windows cannot truncate a file that was opened so.
+        let mut partial = File::options().read(true).write(true).create(true).truncate(false).open(&partial_path)?;
         if partial.metadata()?.len() < file.size {
             self.append_rest(file, &mut partial)?;
         }
-        if sha256(&mut partial)? != file.sha256 {
+        let is_right = sha256(&mut partial)? == file.sha256;
+        partial.sync_all()?;
+        drop(partial);
+        if !is_right {
             fs::remove_file(&partial_path)?;
             return Err(Fault::Mismatch);
         }
-        partial.sync_all()?;
         Ok(fs::rename(&partial_path, destination)?)
     }
 
@@ -166,12 +184,30 @@ impl Hub {
         if let have @ 1.. = partial.metadata()?.len() {
             request = request.header(RANGE, format!("bytes={have}-"));
         }
-        let response = request.send()?.error_for_status()?;
+        // The client drops this header when a redirect leaves the hub, as those to its file servers do.
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send()?;
+        match response.status() {
+            StatusCode::TOO_MANY_REQUESTS => return Err(Fault::RateLimited(asked_wait(response.headers()))),
+            StatusCode::UNAUTHORIZED if self.token.is_some() => return Err(Fault::BadToken),
+            _ => {}
+        }
+        let response = response.error_for_status()?;
         if response.status() != StatusCode::PARTIAL_CONTENT {
             partial.set_len(0)?;
         }
-        let have = partial.metadata()?.len();
-        tracing::info!(model = file.repository, file = file.path, bytes = file.size - have, "downloading");
+        let have = partial.seek(SeekFrom::End(0))?;
+        if file.size >= LARGE {
+            tracing::warn!(
+                "downloading {} ({:.0} MB), which happens only once",
+                file.repository,
+                file.size as f64 / 1e6
+            );
+        } else {
+            tracing::info!(model = file.repository, file = file.path, bytes = file.size - have, "downloading");
+        }
         let style = ProgressStyle::with_template("Downloading {msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
         let bar = ProgressBar::new(file.size)
             .with_style(style.expect("the template is valid"))
@@ -183,11 +219,22 @@ impl Hub {
     }
 }
 
+/// From `Retry-After: 55`, or from the hub's own `RateLimit: "resolvers";r=0;t=55`.
+fn asked_wait(headers: &HeaderMap) -> Duration {
+    let header = |name| headers.get(name)?.to_str().ok();
+    let retry_after = header("retry-after").and_then(|seconds| seconds.trim().parse().ok());
+    let window_end = || header("ratelimit")?.split(';').find_map(|part| part.trim().strip_prefix("t=")?.parse().ok());
+    Duration::from_secs(retry_after.or_else(window_end).unwrap_or(1))
+}
+
 fn sha256(file: &mut File) -> io::Result<String> {
-    let mut content = Vec::new();
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     file.rewind()?;
-    file.read_to_end(&mut content)?;
-    Ok(hex::encode(Sha256::digest(content)))
+    while let length @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..length]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 #[cfg(test)]

@@ -24,6 +24,8 @@ pub struct ImageModel {
     /// Names the weights and the preprocessing.
     pub identity: String,
     pub classifier: Option<Classifier>,
+    /// Where it runs.
+    pub device: Device,
     format: InputFormat,
     /// The sizes that batches are filled up to, rising.
     batch_sizes: Vec<usize>,
@@ -55,21 +57,18 @@ impl ImageModel {
         let model: BuiltIn = name.parse().map_err(|_| {
             ModelError::Invalid(format!("there is no model {name:?}: choose among {}", settings.names().join(", ")))
         })?;
-        let is_int8 = model == BuiltIn::Dinov2Int8;
-        if is_int8 && settings.device != Device::Cpu {
-            return Err(ModelError::Invalid(format!(
-                "{model} runs on the CPU only: on a GPU, use {}",
-                BuiltIn::Dinov2
-            )));
-        }
+        // An 8-bit model has its own features and no graph for a GPU, so a GPU worker runs it on its cores.
+        let on_cpu = ModelSettings { device: Device::Cpu, ..settings.clone() };
+        let settings = if model.is_int8() { &on_cpu } else { settings };
         let engine = Engine::choose(settings)?;
-        let (graph, classifier) = model.build(settings)?;
+        let (graph, classifier) = model.build(settings, &engine)?;
         Ok(Self {
             identity: format!("{model}-{}", &model.file().sha256[..16]),
             classifier,
+            device: settings.device,
             format: model.input_format(),
             // In a batch, int8 would make a picture's features depend on the others.
-            batch_sizes: if is_int8 { vec![1] } else { batch_sizes(settings) },
+            batch_sizes: if model.is_int8() { vec![1] } else { batch_sizes(settings) },
             network: engine.load(Source::Memory(graph), built_in::OUTPUT)?,
             blame: None,
         })
@@ -102,6 +101,7 @@ impl ImageModel {
         Ok(Self {
             identity: format!("onnx-{}", digest(parts)),
             classifier: None,
+            device: settings.device,
             format,
             batch_sizes: signature.batch.map_or_else(|| batch_sizes(settings), |fixed| vec![fixed]),
             network: engine

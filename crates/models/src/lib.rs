@@ -15,7 +15,7 @@ mod runtime;
 mod settings;
 
 pub use built_in::BuiltIn;
-pub use catalogue::prefetch;
+pub use catalogue::{folder_has_siglip, prefetch};
 pub use embedder::{names_minilm, open_embedder};
 pub use error::ModelError;
 pub use image_model::{ImageModel, Session};

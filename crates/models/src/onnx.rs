@@ -2,8 +2,12 @@
 
 mod graph;
 mod proto;
+mod quantise;
 mod signature;
+mod tensor;
 
-pub use graph::{Element, Graph, Tensor, Value};
+pub(crate) use graph::Matrix;
+pub use graph::{Element, Graph, Value};
 pub use proto::Attribute;
 pub(crate) use signature::Signature;
+pub use tensor::Tensor;

@@ -2,16 +2,16 @@
 
 mod onnxruntime;
 mod rten;
-#[cfg(feature = "cuda")]
-mod tract;
 
 use std::path::PathBuf;
 
+pub(crate) use self::rten::run_once;
 use crate::input::Batch;
+use crate::onnx::Graph;
 use crate::{Device, ModelError, ModelSettings, Runtime};
 
 pub(crate) enum Source {
-    Memory(Vec<u8>),
+    Memory(Graph),
     /// Read by the runtime itself, which also finds the weights in files beside it.
     File(PathBuf),
 }
@@ -31,8 +31,6 @@ pub(crate) trait Runner {
 pub(crate) enum Engine {
     Rten,
     OnnxRuntime(onnxruntime::Library, Device),
-    #[cfg(feature = "cuda")]
-    Tract(tract::Gpu),
 }
 
 impl Engine {
@@ -46,12 +44,9 @@ impl Engine {
                 "models.runtime is onnxruntime, but ORT_DYLIB_PATH does not name its library".into(),
             )),
             (_, _, Device::Cpu) => Ok(Self::Rten),
-            #[cfg(feature = "cuda")]
-            (_, _, Device::Cuda) => Ok(Self::Tract(tract::Gpu::find()?)),
-            #[cfg(not(feature = "cuda"))]
             (_, _, Device::Cuda) => Err(ModelError::Invalid(
-                "--device cuda needs a GPU runtime: set ORT_DYLIB_PATH to the library of onnxruntime-gpu, or build \
-                 tiara with `--features cuda`"
+                "--device cuda needs ONNX Runtime for the GPU: set ORT_DYLIB_PATH to the library of onnxruntime-gpu, \
+                 and leave models.runtime unset"
                     .into(),
             )),
         }
@@ -60,9 +55,16 @@ impl Engine {
     pub fn load(&self, source: Source, output: &str) -> Result<Box<dyn Network>, ModelError> {
         match self {
             Self::Rten => rten::load(source, output),
-            Self::OnnxRuntime(library, device) => Ok(library.network(source, output, *device)),
-            #[cfg(feature = "cuda")]
-            Self::Tract(gpu) => gpu.load(source, output),
+            Self::OnnxRuntime(library, device) => library.network(source, output, *device),
+        }
+    }
+
+    /// Whether its own convolutions are faster on this CPU than Winograd's method written as matrix products.
+    pub fn has_fast_convolutions(&self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::OnnxRuntime(..) => is_x86_feature_detected!("avx512f"),
+            _ => false,
         }
     }
 
@@ -70,7 +72,9 @@ impl Engine {
     pub fn remedy(&self) -> &'static str {
         match self {
             Self::OnnxRuntime(..) => "check its input size and its output, or run it with --exec",
-            _ => "check its input size, set ORT_DYLIB_PATH to use ONNX Runtime, which runs more models, or use --exec",
+            Self::Rten => {
+                "check its input size, set ORT_DYLIB_PATH to use ONNX Runtime, which runs more models, or use --exec"
+            }
         }
     }
 }

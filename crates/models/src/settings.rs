@@ -15,7 +15,7 @@ pub struct ModelSettings {
     /// Holds the built-in models as `OWNER/NAME/FILE`, so that the hub is never asked.
     pub folder: Option<PathBuf>,
     pub device: Device,
-    /// Unset means ONNX Runtime where `ORT_DYLIB_PATH` is set, else the device's built-in runtime.
+    /// Unset means ONNX Runtime where `ORT_DYLIB_PATH` is set, else the built-in runtime.
     pub runtime: Option<Runtime>,
     /// Cores to decode and score on. Unset means all.
     pub threads: Option<NonZeroUsize>,
@@ -48,7 +48,7 @@ pub enum Device {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Runtime {
-    /// rten on the CPU, and tract on a GPU.
+    /// rten, which runs on the CPU only.
     BuiltIn,
     OnnxRuntime,
 }

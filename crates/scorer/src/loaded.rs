@@ -44,7 +44,7 @@ impl Loaded {
     }
 
     fn model(mut model: ImageModel, settings: &ModelSettings) -> Result<Self, ScorerError> {
-        let (lanes, warm_lanes, linger) = match settings.device {
+        let (lanes, warm_lanes, linger) = match model.device {
             Device::Cpu => (settings.threads(), 1, Duration::ZERO),
             Device::Cuda => (GPU_LANES, GPU_LANES, GPU_LINGER),
         };

@@ -63,7 +63,11 @@ pub enum Command {
     /// Give a server a site's key: your own, or as its operator the shared one
     Key(key::KeyArgs),
     /// Download the built-in models now, into TIARA_MODELS__FOLDER if that is set
-    Models,
+    Models {
+        /// Also the model for prompts, which is 815 MB
+        #[arg(long)]
+        all: bool,
+    },
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tiara completions bash)")]
     Completions { shell: clap_complete::Shell },

@@ -92,8 +92,8 @@ async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -
         Command::Tenant(args) => tenant::run(args, settings).await,
         Command::Usage(args) => tenant::usage(args, settings).await,
         Command::Key(args) => key::run(args, settings).await,
-        Command::Models => {
-            let files = tokio::task::spawn_blocking(move || tiara_models::prefetch(&settings.models)).await??;
+        Command::Models { all } => {
+            let files = tokio::task::spawn_blocking(move || tiara_models::prefetch(&settings.models, all)).await??;
             files.iter().try_for_each(|file| output::print(format_args!("{}\n", file.display())))?;
             Ok(ExitCode::SUCCESS)
         }

@@ -6,7 +6,6 @@ use super::weights::Weights;
 use crate::ModelError;
 use crate::onnx::{Graph, Tensor, Value};
 
-pub(super) const FEATURES: usize = 512;
 const SIDE_AFTER_STEM: usize = 56;
 const BATCH_NORM_EPSILON: f32 = 1e-5;
 

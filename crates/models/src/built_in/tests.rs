@@ -8,7 +8,7 @@ use super::*;
 use crate::input::{Batch, Elements};
 use crate::runtime::{Engine, Source};
 
-fn run(engine: &Engine, graph: Vec<u8>, batch: Batch) -> Vec<f32> {
+fn run(engine: &Engine, graph: Graph, batch: Batch) -> Vec<f32> {
     engine.load(Source::Memory(graph), OUTPUT).unwrap().runner().unwrap().run(batch).unwrap()
 }
 
@@ -32,7 +32,7 @@ fn block<Map: FeatureMap>(side: usize, channels: usize, stride: usize, phase: f3
     let second = first.convolve(&mut graph, &convolution(3, phase + 3.0), 1);
     let output = second.add(&mut graph, &shortcut).rectify(&mut graph).average(&mut graph);
     graph.output(OUTPUT, output, &[Some(2), Some(channels)]);
-    run(&Engine::Rten, graph.into_bytes(), Batch { shape, elements: Elements::Floats(wavy(&shape, phase).values) })
+    run(&Engine::Rten, graph, Batch { shape, elements: Elements::Floats(wavy(&shape, phase).values) })
 }
 
 proptest! {
@@ -57,7 +57,7 @@ fn assert_computes_as_for_the_cpu(model: BuiltIn, engine: &Engine) {
     let format = model.input_format();
     let picture: Vec<_> = (0..format.framing.bytes()).map(|at| (at / 7 % 251) as u8).collect();
     let [cpu, gpu] = [(Device::Cpu, &Engine::Rten), (Device::Cuda, engine)].map(|(device, engine)| {
-        let (graph, _) = model.build(&ModelSettings { device, ..ModelSettings::default() }).unwrap();
+        let (graph, _) = model.build(&ModelSettings { device, ..ModelSettings::default() }, engine).unwrap();
         unit(&run(engine, graph, format.batch(&[&picture], 1)))
     });
     assert!(dot(&cpu, &gpu) > 0.999, "{model}");
@@ -77,4 +77,22 @@ fn onnx_runtime_runs_the_graphs_for_a_gpu() {
     for model in [BuiltIn::Resnet18, BuiltIn::Dinov2] {
         assert_computes_as_for_the_cpu(model, &Engine::choose(&settings).unwrap());
     }
+}
+
+#[test]
+#[ignore = "needs ONNX Runtime and SigLIP's download"]
+fn siglips_graph_for_a_gpu_computes_what_that_for_the_cpu_does() {
+    let settings = ModelSettings { runtime: Some(crate::Runtime::OnnxRuntime), ..ModelSettings::default() };
+    assert_computes_as_for_the_cpu(BuiltIn::Siglip, &Engine::choose(&settings).unwrap());
+}
+
+#[test]
+#[ignore = "needs SigLIP's download"]
+fn a_text_has_the_tokens_that_siglip_was_trained_on() {
+    let file = locate(&catalogue::SIGLIP_TOKENIZER, &ModelSettings::default()).unwrap();
+    let tokens = |text: &str| siglip::tokens(&file, text);
+    assert_eq!(tokens("a dog on a surfboard").unwrap()[..4], [262, 266, 1571, 277]);
+    assert_eq!(tokens(" A  Dog,\non a surfboard! ").unwrap(), tokens("a dog on a surfboard").unwrap());
+    assert_eq!(tokens("cafe\u{301} чёрный 猫 🙂").unwrap(), tokens("café чёрный 猫 🙂").unwrap());
+    assert!(tokens(&"dog ".repeat(70)).unwrap_err().to_string().contains("shorten"));
 }

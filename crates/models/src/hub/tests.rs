@@ -1,6 +1,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
@@ -8,6 +9,7 @@ use tempfile::TempDir;
 use super::*;
 
 const CONTENT: &str = "hello world";
+const PATH: &str = "owner/name/resolve/abc/onnx/model.onnx";
 const FILE: HubFile = HubFile {
     repository: "owner/name",
     revision: "abc",
@@ -21,30 +23,78 @@ struct StandIn {
     hub: Hub,
     /// The offset that each request asked for.
     requests: Arc<Mutex<Vec<usize>>>,
+    /// The credentials that came with them.
+    credentials: Arc<Mutex<Vec<String>>>,
     _cache: TempDir,
 }
 
 /// `reply` gets the offset asked for, and returns a status, a declared length and a body.
 fn stand_in(reply: fn(usize) -> (u16, usize, &'static str)) -> StandIn {
+    answering(move |offset| {
+        let (status, length, body) = reply(offset);
+        format!("{status} X\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n{body}")
+    })
+}
+
+/// `reply` returns a response from its status on.
+fn answering(mut reply: impl FnMut(usize) -> String + Send + 'static) -> StandIn {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}/", listener.local_addr().unwrap());
-    let requests = Arc::new(Mutex::new(Vec::new()));
-    let log = requests.clone();
+    let cache = TempDir::new().unwrap();
+    let hub = Hub { endpoint, cache: cache.path().into(), offline: false, token: None };
+    let site = StandIn { hub, requests: Arc::default(), credentials: Arc::default(), _cache: cache };
+    let (requests, credentials) = (site.requests.clone(), site.credentials.clone());
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map(Result::unwrap);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            assert_eq!(head[0], "GET /owner/name/resolve/abc/onnx/model.onnx HTTP/1.1");
-            let range = head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-'));
-            let offset = range.map_or(0, |offset| offset.parse().unwrap());
-            log.lock().push(offset);
-            let (status, length, body) = reply(offset);
-            write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{body}")
-                .unwrap();
+            assert_eq!(head[0], format!("GET /{PATH} HTTP/1.1"));
+            let header = |prefix| head.iter().find_map(|line| line.strip_prefix(prefix));
+            let offset = header("range: bytes=").map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
+            requests.lock().push(offset);
+            credentials.lock().extend(header("authorization: ").map(String::from));
+            write!(stream, "HTTP/1.1 {}", reply(offset)).unwrap();
         }
     });
-    let cache = TempDir::new().unwrap();
-    StandIn { hub: Hub { endpoint, cache: cache.path().into(), offline: false }, requests, _cache: cache }
+    site
+}
+
+fn empty(status: u16, header: &str) -> String {
+    format!("{status} X\r\n{header}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
+}
+
+#[test]
+fn the_token_goes_to_the_hub_and_not_to_its_file_servers() {
+    let files = stand_in(|_| (200, CONTENT.len(), CONTENT));
+    let location = format!("location: {}{PATH}", files.hub.endpoint);
+    let mut site = answering(move |_| empty(302, &location));
+    site.hub.token = Some("hf_secret".into());
+    assert_eq!(fs::read_to_string(site.hub.fetch(&FILE).unwrap()).unwrap(), CONTENT);
+    assert_eq!(*site.credentials.lock(), ["Bearer hf_secret"]);
+    assert_eq!((files.requests.lock().len(), files.credentials.lock().len()), (1, 0));
+}
+
+#[test]
+fn a_refused_token_is_named_and_not_shown() {
+    let mut site = stand_in(|_| (401, 0, ""));
+    site.hub.token = Some("hf_secret".into());
+    let error = site.hub.fetch(&FILE).unwrap_err().to_string();
+    assert!(error.contains("HF_TOKEN") && !error.contains("hf_secret"), "{error}");
+}
+
+#[test]
+fn a_rate_limit_is_waited_out_unless_it_is_long() {
+    let mut first = None;
+    let site = answering(move |_| match first.get_or_insert_with(Instant::now).elapsed().as_secs() {
+        0..2 => empty(429, r#"ratelimit: "resolvers";r=0;t=2"#),
+        _ => format!("200 OK\r\nconnection: close\r\n\r\n{CONTENT}"),
+    });
+    assert_eq!(fs::read_to_string(site.hub.fetch(&FILE).unwrap()).unwrap(), CONTENT);
+    assert_eq!(site.requests.lock().len(), 2);
+
+    let site = answering(|_| empty(429, "retry-after: 3600"));
+    assert!(site.hub.fetch(&FILE).unwrap_err().to_string().contains("3600 s"));
+    assert_eq!(site.requests.lock().len(), 1);
 }
 
 #[test]

@@ -1,5 +1,8 @@
+use std::collections::BTreeSet;
+
 use prost::Message;
 
+use super::Tensor;
 use super::proto::{self, Attribute};
 
 /// A tensor's type, by its number in ONNX.
@@ -12,34 +15,20 @@ pub enum Element {
     Half = 10,
 }
 
-/// Weights, in row-major order.
-#[derive(Clone, Debug)]
-pub struct Tensor {
-    pub shape: Vec<usize>,
-    pub values: Vec<f32>,
+/// A large constant that is handed to the runtime apart from the model, so that it is not copied on the way.
+pub(crate) struct Matrix {
+    pub name: String,
+    pub element: Element,
+    pub shape: [usize; 2],
+    pub bytes: Vec<u8>,
 }
 
-impl Tensor {
-    pub fn new(shape: &[usize], values: impl IntoIterator<Item = f32>) -> Self {
-        Self { shape: shape.into(), values: values.into_iter().collect() }
-    }
+impl Matrix {
+    const LEAST_BYTES: usize = 1 << 14;
 
-    /// Multiplies each slice along the first axis by its own factor.
-    pub(crate) fn scale_rows(&mut self, factors: &[f32]) {
-        let length = self.values.len() / factors.len();
-        for (row, factor) in self.values.chunks_mut(length).zip(factors) {
-            row.iter_mut().for_each(|value| *value *= factor);
-        }
-    }
-
-    /// A matrix of all the other axes by the first.
-    pub(crate) fn transposed(&self) -> Self {
-        let (rows, columns) = (self.shape[0], self.values.len() / self.shape[0]);
-        let mut values = Vec::with_capacity(self.values.len());
-        for column in 0..columns {
-            values.extend(self.values[column..].iter().step_by(columns));
-        }
-        Self { shape: vec![columns, rows], values }
+    /// The file that the model names for it.
+    pub fn location(&self) -> String {
+        format!("{}.data", self.name)
     }
 }
 
@@ -96,6 +85,7 @@ impl Graph {
         self.constant(Element::Integer, &[values.len()], values.iter().flat_map(|value| value.to_le_bytes()).collect())
     }
 
+    /// An operator outside the standard is written `DOMAIN:NAME`.
     pub fn apply(&mut self, operator: &str, inputs: &[Value]) -> Value {
         self.apply_with(operator, inputs, [])
     }
@@ -112,23 +102,11 @@ impl Graph {
         self.apply(operator, &[input, constant])
     }
 
-    /// The product of the input and a matrix in 8-bit integers. The input's range is taken anew at each run, over
-    /// the whole batch.
-    pub(crate) fn quantised_product(&mut self, input: Value, matrix: &Tensor) -> Value {
-        // With 7 bits, the 16-bit sums of x86 processors without VNNI cannot overflow.
-        const LARGEST: f32 = 63.0;
-        let mut steps = vec![f32::MIN_POSITIVE; matrix.shape[1]];
-        for row in matrix.values.chunks(steps.len()) {
-            steps.iter_mut().zip(row).for_each(|(step, weight)| *step = step.max(weight.abs() / LARGEST));
-        }
-        let levels = matrix.values.iter().zip(steps.iter().cycle()).map(|(weight, step)| (weight / step).round() as i8);
-        let levels = self.constant(Element::SignedByte, &matrix.shape, levels.map(i8::cast_unsigned).collect());
-        let outputs @ [quantised, step, zero] = [(); 3].map(|()| self.next_value());
-        self.node("DynamicQuantizeLinear", &[input], outputs.map(Value::name).into(), Vec::new());
-        let product = self.apply("MatMulInteger", &[quantised, levels, zero]);
-        let product = self.cast(product, Element::Float);
-        let scale = self.combine("Mul", step, &Tensor::new(&matrix.shape[1..], steps));
-        self.apply("Mul", &[product, scale])
+    /// An operator with several results.
+    pub(super) fn apply_many<const N: usize>(&mut self, operator: &str, inputs: &[Value]) -> [Value; N] {
+        let outputs = [(); N].map(|()| self.next_value());
+        self.node(operator, inputs, outputs.map(Value::name).into(), Vec::new());
+        outputs
     }
 
     pub fn cast(&mut self, input: Value, to: Element) -> Value {
@@ -172,8 +150,33 @@ impl Graph {
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
-        let opset_import = vec![proto::OperatorSet { domain: Some(String::new()), version: Self::OPSET }];
+        let domains: BTreeSet<_> = self.graph.node.iter().map(|node| node.domain.clone()).collect();
+        let operator_set = |domain: String| {
+            let version = if domain.is_empty() { Self::OPSET } else { 1 };
+            proto::OperatorSet { domain: Some(domain), version }
+        };
+        let opset_import = domains.into_iter().map(operator_set).collect();
         proto::Model { ir_version: Self::IR_VERSION, graph: Some(self.graph), opset_import }.encode_to_vec()
+    }
+
+    /// The model, and its large matrices as external data.
+    pub(crate) fn into_parts(mut self) -> (Vec<u8>, Vec<Matrix>) {
+        let mut matrices = Vec::new();
+        for tensor in &mut self.graph.initializer {
+            let (&[rows, columns], Matrix::LEAST_BYTES..) = (&tensor.dims[..], tensor.raw_data.len()) else { continue };
+            let matrix = Matrix {
+                name: tensor.name.clone(),
+                element: if tensor.data_type == Element::Float as i32 { Element::Float } else { Element::SignedByte },
+                shape: [rows as usize, columns as usize],
+                bytes: std::mem::take(&mut tensor.raw_data).into(),
+            };
+            let place =
+                [("location", matrix.location()), ("offset", "0".into()), ("length", matrix.bytes.len().to_string())];
+            tensor.external_data = place.map(|(key, value)| proto::Entry { key: key.into(), value }).into();
+            tensor.data_location = 1;
+            matrices.push(matrix);
+        }
+        (self.into_bytes(), matrices)
     }
 
     fn next_value(&mut self) -> Value {
@@ -182,23 +185,25 @@ impl Graph {
     }
 
     fn node(&mut self, operator: &str, inputs: &[Value], output: Vec<String>, attribute: Vec<Attribute>) {
+        let (domain, operator) = operator.split_once(':').unwrap_or(("", operator));
         self.graph.node.push(proto::Node {
             input: inputs.iter().map(|input| input.name()).collect(),
             name: format!("{operator}_{}", self.graph.node.len()),
             output,
             op_type: operator.into(),
             attribute,
+            domain: domain.into(),
         });
     }
 
-    fn constant(&mut self, element: Element, shape: &[usize], bytes: Vec<u8>) -> Value {
+    pub(super) fn constant(&mut self, element: Element, shape: &[usize], bytes: Vec<u8>) -> Value {
         let value = self.next_value();
         self.graph.initializer.push(proto::Tensor {
             dims: shape.iter().map(|&size| size as i64).collect(),
             data_type: element as i32,
             name: value.name(),
             raw_data: bytes.into(),
-            external_data: Vec::new(),
+            ..Default::default()
         });
         value
     }

@@ -47,6 +47,8 @@ pub struct Node {
     pub op_type: String,
     #[prost(message, repeated, tag = "5")]
     pub attribute: Vec<Attribute>,
+    #[prost(string, tag = "7")]
+    pub domain: String,
 }
 
 #[derive(Message)]
@@ -89,6 +91,9 @@ pub struct Tensor {
     pub raw_data: Bytes,
     #[prost(message, repeated, tag = "13")]
     pub external_data: Vec<Entry>,
+    /// 1 where the data is external.
+    #[prost(int32, tag = "14")]
+    pub data_location: i32,
 }
 
 #[derive(Message)]

@@ -1,18 +1,22 @@
 //! Microsoft's ONNX Runtime, from a library that the user already has.
 
 use std::fmt::Display;
-use std::path::Path;
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use ort::environment::Environment;
 use ort::ep::CUDA;
 use ort::ep::cuda::ConvAlgorithmSearch;
 use ort::logging::LogLevel;
 use ort::session::Session;
-use ort::value::Tensor;
+use ort::session::builder::PrepackedWeights;
+use ort::value::{DynValue, Tensor};
+use parking_lot::Mutex;
+use tiara_core::bytes_to_floats;
 
 use super::{Network, Runner, Source};
 use crate::input::{Batch, Elements};
+use crate::onnx::{Element, Matrix};
 use crate::{Device, ModelError};
 
 #[derive(Clone, Copy)]
@@ -37,14 +41,50 @@ impl Library {
         })
     }
 
-    pub(super) fn network(self, source: Source, output: &str, device: Device) -> Box<dyn Network> {
-        Box::new(Plan { library: self, source, output: output.into(), device })
+    pub(super) fn network(self, source: Source, output: &str, device: Device) -> Result<Box<dyn Network>, ModelError> {
+        let (model, matrices) = match (source, device) {
+            (Source::File(path), _) => (Model::File(path), Vec::new()),
+            (Source::Memory(graph), Device::Cuda) => (Model::Memory(graph.into_bytes()), Vec::new()),
+            (Source::Memory(graph), Device::Cpu) => {
+                let (bytes, matrices) = graph.into_parts();
+                (Model::Memory(bytes), matrices)
+            }
+        };
+        let matrices = matrices.into_iter().map(named_value).collect::<Result<_, _>>()?;
+        let packed = PrepackedWeights::new();
+        Ok(Box::new(Plan {
+            library: self,
+            model,
+            matrices,
+            packed,
+            starting: Mutex::default(),
+            output: output.into(),
+            device,
+        }))
     }
+}
+
+fn named_value(Matrix { name, element, shape, bytes }: Matrix) -> Result<(String, Arc<DynValue>), ModelError> {
+    let value = if element == Element::SignedByte {
+        Tensor::from_array((shape, bytes.into_iter().map(u8::cast_signed).collect::<Vec<_>>())).map(Tensor::into_dyn)
+    } else {
+        Tensor::from_array((shape, bytes_to_floats::<Vec<_>>(&bytes))).map(Tensor::into_dyn)
+    };
+    Ok((name, value.map_err(ModelError::failed)?.into()))
+}
+
+enum Model {
+    Memory(Vec<u8>),
+    File(PathBuf),
 }
 
 struct Plan {
     library: Library,
-    source: Source,
+    model: Model,
+    /// A session serves one thread, so each core has its own. They share these weights, and their packed form.
+    matrices: Vec<(String, Arc<DynValue>)>,
+    packed: PrepackedWeights,
+    starting: Mutex<()>,
     output: String,
     device: Device,
 }
@@ -58,9 +98,19 @@ impl Network for Plan {
             let cuda = CUDA::default().with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic).build();
             builder = builder.with_execution_providers([cuda.error_on_failure()]).map_err(no_gpu)?;
         }
-        let session = match &self.source {
-            Source::Memory(bytes) => builder.commit_from_memory(bytes),
-            Source::File(path) => builder.commit_from_file(path),
+        if !self.matrices.is_empty() {
+            builder = builder.with_prepacked_weights(&self.packed).map_err(ModelError::failed)?;
+        }
+        for (name, value) in &self.matrices {
+            // The first call stands in for the file that the graph names, and the second marks the value as shared.
+            builder = builder.with_external_initializer(name, value.clone()).map_err(ModelError::failed)?;
+            builder = builder.with_initializer(name, value.clone()).map_err(ModelError::failed)?;
+        }
+        // A session copies the weights while it starts, so sessions start in turn.
+        let _turn = self.starting.lock();
+        let session = match &self.model {
+            Model::Memory(bytes) => builder.commit_from_memory(bytes),
+            Model::File(path) => builder.commit_from_file(path),
         };
         let session = session.map_err(|cause| session_error(&cause.to_string()))?;
         Ok(Box::new(Running { session, output: self.output.clone() }))

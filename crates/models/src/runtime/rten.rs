@@ -7,6 +7,7 @@ use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value};
 use super::{Network, Runner, Source};
 use crate::ModelError;
 use crate::input::{Batch, Elements};
+use crate::onnx::Graph;
 
 #[derive(Clone)]
 struct Loaded {
@@ -15,10 +16,25 @@ struct Loaded {
 }
 
 pub(super) fn load(source: Source, output: &str) -> Result<Box<dyn Network>, ModelError> {
+    load_with(source, output, true)
+}
+
+/// For a graph that is run only once, which does not repay packing its weights in advance.
+pub(crate) fn run_once(graph: Graph, output: &str, batch: Batch) -> Result<Vec<f32>, ModelError> {
+    load_with(Source::Memory(graph), output, false)?.runner()?.run(batch)
+}
+
+fn load_with(source: Source, output: &str, packs_weights: bool) -> Result<Box<dyn Network>, ModelError> {
     let mut options = ModelOptions::with_all_ops();
-    options.prepack_weights(true);
+    options.prepack_weights(packs_weights);
     let model = match source {
-        Source::Memory(bytes) => options.load(bytes),
+        Source::Memory(graph) => {
+            let (model, matrices) = graph.into_parts();
+            for matrix in matrices {
+                options.external_data(&matrix.location(), matrix.bytes);
+            }
+            options.load(model)
+        }
         Source::File(path) => options.load_file(path),
     };
     let model = model.map_err(ModelError::failed)?;
