@@ -15,7 +15,7 @@ const NARROW: &str = "bear elephant lion tiger zebra giraffe monkey deer fox wol
     ocean sea wave lake river waterfall pond ice cloud sunset sun moon star rain fog fire smoke landscape winter \
     apple banana orange lemon strawberry grape tomato carrot vegetable salad bread cake dessert chocolate cheese egg \
     meat pizza sandwich soup rice breakfast dinner coffee tea wine beer bottle cup glass bowl plate pot knife spoon \
-    restaurant pages shop \
+    restaurant market shop \
     church castle tower temple palace ruins statue fountain monument museum library school barn roof door wall fence \
     gate stairs arch lighthouse harbor park village architecture factory station airport tent \
     bedroom bathroom chair sofa bed desk shelf lamp candle mirror curtain carpet pillow towel sink toilet oven \
