@@ -80,16 +80,22 @@ fn user_agent(source: &Source) -> HeaderValue {
     HeaderValue::try_from(agent).expect("one_line leaves no control characters")
 }
 
-/// Sends a request. A reply that means "later" is an error here, and any other is the caller's to judge.
-pub async fn send(request: RequestBuilder, longest_pause: Duration) -> Result<Response, OracleError> {
-    let response = request.send().await.map_err(transport_error)?;
-    let (status, retry_after) = (response.status(), pause_asked(&response, longest_pause));
+pub async fn send(request: RequestBuilder) -> Result<Response, OracleError> {
+    request.send().await.map_err(transport_error)
+}
+
+/// Fails for a reply that means "later". Any other is the caller's to judge.
+pub fn check_available(response: &Response, longest_pause: Duration) -> Result<(), OracleError> {
+    let status = response.status();
+    let retry_after = pause_asked(response, longest_pause);
+    // Openverse's thumbnail proxy answers 424 for any trouble upstream, not only for a picture that is gone.
+    let is_trouble = matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::FAILED_DEPENDENCY);
     if status == StatusCode::TOO_MANY_REQUESTS || (status == StatusCode::SERVICE_UNAVAILABLE && retry_after.is_some()) {
         Err(OracleError::Throttled { retry_after })
-    } else if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
-        Err(OracleError::Transient(status_failure(Cause::ServerError, &response)))
+    } else if status.is_server_error() || is_trouble {
+        Err(OracleError::Transient(status_failure(Cause::ServerError, response)))
     } else {
-        Ok(response)
+        Ok(())
     }
 }
 

@@ -11,7 +11,7 @@ use tiara_core::{Cursor, Filter, LicenseFamily, Limits, Oracle, OracleError, Pag
 
 use crate::collection::{Collection, is_remote};
 use crate::http::Http;
-use crate::site::{SiteSource, Tokens};
+use crate::site::{Lookups, SiteSource, Tokens};
 
 const MAX_OPEN_COLLECTIONS: u64 = 64;
 const COLLECTION_PAGE_SIZE: u32 = 50;
@@ -23,6 +23,7 @@ pub struct LocalOracle {
     collections: Cache<PathBuf, Arc<Collection>>,
     http: Http,
     tokens: Tokens,
+    lookups: Lookups,
 }
 
 impl Default for LocalOracle {
@@ -46,7 +47,12 @@ fn invalid(error: impl ToString) -> OracleError {
 
 impl LocalOracle {
     pub fn new() -> Self {
-        Self { collections: Cache::new(MAX_OPEN_COLLECTIONS), http: Http::default(), tokens: Tokens::default() }
+        Self {
+            collections: Cache::new(MAX_OPEN_COLLECTIONS),
+            http: Http::default(),
+            tokens: Tokens::default(),
+            lookups: Lookups::default(),
+        }
     }
 
     fn site(&self, source: &Source) -> Result<SiteSource<'_>, OracleError> {
@@ -115,7 +121,9 @@ impl Oracle for LocalOracle {
         cursor: Option<&Cursor>,
     ) -> Result<Page, OracleError> {
         let families = filter.families().map_err(invalid)?;
-        let Some(path) = &source.settings.path else { return self.site(source)?.list(&families, tag, cursor).await };
+        let Some(path) = &source.settings.path else {
+            return self.site(source)?.list(&families, tag, cursor, &self.lookups).await;
+        };
         let start = cursor.map_or(Ok(0), |cursor| cursor.parse()).map_err(invalid)?;
         let (collection, tag, size) = (self.collection(path).await?, tag.clone(), collection_page_size(source));
         off_thread(move || collection.page(&tag, start, size as usize, &families)).await

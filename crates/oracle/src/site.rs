@@ -3,18 +3,22 @@
 mod call;
 mod endpoint;
 mod json;
+mod listing;
 mod page;
+mod reply;
+mod requests;
 mod tokens;
 
 use std::time::Duration;
 
-use bytes::Bytes;
-use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tiara_core::{Cause, Failure, Item, License, LicenseFamily, OracleError, Source, SourceSettings, Tag};
 
 pub use self::call::SiteSource;
 pub use self::json::Fields;
+pub use self::listing::Lookups;
+pub use self::reply::Reply;
 pub use self::tokens::Tokens;
 
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -34,6 +38,25 @@ pub trait Site: Sync {
 
     /// Reads any reply but a redirect, a 429 or a server error.
     fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError>;
+
+    /// For a site that is searched by number: how to find the number for a tag that is still a name.
+    fn lookup(&self, _tag: &Tag) -> Option<Lookup> {
+        None
+    }
+
+    /// What is wrong with a key that the site took, where a reply's headers show it.
+    fn key_problem(&self, _source: &Source, _headers: &HeaderMap) -> Option<String> {
+        None
+    }
+}
+
+/// A request that turns a name into the tag that the site is queried with. It is a call of its own.
+pub struct Lookup {
+    /// Relative to the endpoint.
+    pub path: &'static str,
+    pub query: Vec<(&'static str, String)>,
+    /// Picks the name's tag from the reply's `results`.
+    pub choose: fn(&Tag, &[Value]) -> Option<Tag>,
 }
 
 /// A site's defaults and terms.
@@ -49,6 +72,8 @@ pub struct Profile {
     pub image_concurrency: u32,
     pub page_size: u32,
     pub max_page_size: u32,
+    /// The most tags that one request may carry, all of which must match.
+    pub tags_at_once: u32,
     pub keep_for: Duration,
     /// The open licences that the site offers. Empty if it has no licences.
     pub licenses: Vec<LicenseFamily>,
@@ -77,8 +102,8 @@ pub enum SignIn {
 /// One page that is wanted.
 pub struct Ask {
     pub source: Source,
-    /// As `Site::tag` gave it.
-    pub tag: Tag,
+    /// At least one, as `Site::tag` gave them. An item must match them all.
+    pub tags: Vec<Tag>,
     /// The `next` of the page before: a page number, an offset or an id, as the site likes.
     pub position: Option<u64>,
     pub page_size: u64,
@@ -87,48 +112,13 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// Each tag's query as `term` writes it, with `separator` between them.
+    pub fn terms(&self, term: impl Fn(&str) -> String, separator: &str) -> String {
+        self.tags.iter().map(|tag| term(tag.query())).collect::<Vec<_>>().join(separator)
+    }
+
     pub fn accepts(&self, license: &str) -> bool {
         License::parse(license).is_some_and(|license| self.licenses.contains(&license.family))
-    }
-}
-
-pub struct Reply {
-    pub status: StatusCode,
-    pub retry_after: Option<Duration>,
-    pub body: Bytes,
-}
-
-impl Reply {
-    pub fn text(&self) -> std::borrow::Cow<'_, str> {
-        String::from_utf8_lossy(&self.body)
-    }
-
-    /// Fails unless the status is a success.
-    pub fn check(&self, source: &Source) -> Result<(), OracleError> {
-        let said = format!("{} answered {}", source.name, self.status);
-        let keyed = source.settings.api_key.is_some();
-        let check = |setting| format!("{said}: check {}", source.variable(setting));
-        match self.status.as_u16() {
-            200..300 => Ok(()),
-            401 | 403 if keyed => Err(OracleError::Credential(check("api_key"))),
-            401 | 403 => Err(OracleError::Credential(format!(
-                "{said}: it may want to know who is asking, so set {} to your e-mail address or URL",
-                source.variable("contact")
-            ))),
-            404 => Err(OracleError::Failed(Failure::new(Cause::NotFound, check("base_url")))),
-            _ => Err(OracleError::Failed(Failure::new(Cause::Refused, format!("{said}: {}", self.text())))),
-        }
-    }
-
-    /// The body of a successful reply.
-    pub fn json(&self, source: &Source) -> Result<Value, OracleError> {
-        self.check(source)?;
-        serde_json::from_slice(&self.body).map_err(|_| self.unreadable())
-    }
-
-    /// Sites send error pages and half-written bodies with status 200, and then recover.
-    pub fn unreadable(&self) -> OracleError {
-        OracleError::Transient(Failure::new(Cause::Unreadable, format!("an unexpected reply: {}", self.text())))
     }
 }
 

@@ -5,15 +5,16 @@ mod commons;
 mod flickr;
 mod inaturalist;
 mod openverse;
-mod shelf;
+mod posts;
 
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
+use tiara_core::Quota;
 
-use self::shelf::Post;
-pub(crate) use self::shelf::Shelf;
+use self::posts::Post;
+pub(crate) use self::posts::Posts;
 use crate::{Kind, Request};
 
 /// It prints as the name of the source that speaks it.
@@ -43,6 +44,26 @@ impl Protocol {
         }
     }
 
+    /// The limit that the site enforces on a request such as this, where it publishes one.
+    pub(crate) fn quota(self, request: &Request) -> Quota {
+        let quota = match (self, request.kind) {
+            (Self::Openverse, Kind::Api) if openverse::is_anonymous(request) => "20/1m,200/1d",
+            (Self::Openverse, Kind::Api) => "100/1m,10000/1d",
+            (Self::Openverse, Kind::Image) if !request.path.ends_with("/thumb/") => "unlimited",
+            (Self::Openverse, Kind::Image) if openverse::is_anonymous(request) => "150/1m,1000/1d",
+            (Self::Openverse, Kind::Image) => "500/1m",
+            (Self::Commons, Kind::Api) if commons::has_contact(request) => "200/1m",
+            (Self::Commons, Kind::Api) => "10/1m",
+            (Self::Commons, Kind::Image) if commons::has_contact(request) => "10/10s",
+            (Self::Commons, Kind::Image) => "2/10s",
+            (Self::Flickr, Kind::Api) => "3600/1h",
+            (Self::Danbooru, Kind::Api) => "10/1s",
+            (Self::Inaturalist, Kind::Api) => "100/1m",
+            _ => "unlimited",
+        };
+        quota.parse().expect("the quotas above are valid")
+    }
+
     /// A collection's tag as the site would store it.
     fn stored_form(self, tag: &str) -> String {
         match self {
@@ -56,7 +77,7 @@ impl Protocol {
 /// One request, with what is needed to answer it.
 pub(crate) struct Asked<'a> {
     pub request: &'a Request,
-    pub shelf: &'a Shelf,
+    pub posts: &'a Posts,
     pub host: &'a str,
     /// Whether to apply the query's licence and safety filters.
     pub filters: bool,
@@ -65,24 +86,27 @@ pub(crate) struct Asked<'a> {
 impl Asked<'_> {
     /// `None` if there is nothing at that path.
     pub fn answer(&self) -> Option<Response> {
-        let (request, protocol) = (self.request, self.shelf.protocol);
+        let (request, protocol) = (self.request, self.posts.protocol);
         if protocol == Protocol::Commons
             && let Some(refusal) = commons::refusal(request)
         {
             return Some(refusal.into_response());
         }
         if request.kind == Kind::Image {
-            return Some(self.shelf.picture(request.picture?)?.into_response());
+            return Some(self.posts.picture(request.picture?)?.into_response());
         }
         if protocol == Protocol::Openverse && request.path == "/v1/auth_tokens/token/" {
             return Some(openverse::sign_in(request));
+        }
+        if protocol == Protocol::Inaturalist && request.path == "/v1/taxa/autocomplete" {
+            return Some(Json(inaturalist::autocomplete(self)).into_response());
         }
         (request.path == protocol.api_path()).then(|| match protocol {
             Protocol::Openverse => openverse::search(self),
             Protocol::Commons => Json(commons::search(self)).into_response(),
             Protocol::Flickr => Json(flickr::search(self)).into_response(),
             Protocol::Safebooru => booru::safebooru(self).into_response(),
-            Protocol::Danbooru => Json(booru::danbooru(self)).into_response(),
+            Protocol::Danbooru => booru::danbooru(self),
             Protocol::Inaturalist => Json(inaturalist::search(self)).into_response(),
         })
     }
@@ -100,6 +124,16 @@ impl Asked<'_> {
         let wanted = self.request.param(parameter);
         !self.filters || wanted.is_empty() || wanted.split(',').any(|code| code == license)
     }
+}
+
+/// A search's terms, parted by spaces outside quotes. A keyword stays joined to its quoted value.
+fn terms(query: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let terms = query.split(|c| {
+        is_quoted ^= c == '"';
+        c == ' ' && !is_quoted
+    });
+    terms.filter(|term| !term.is_empty()).map(str::to_owned).collect()
 }
 
 fn error(status: StatusCode, body: Value) -> Response {

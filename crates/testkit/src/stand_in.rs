@@ -17,12 +17,13 @@ pub use self::fault::Fault;
 pub use self::log::{Kind, Request, busiest_window, most_at_once};
 use self::server::Server;
 use crate::Protocol;
-use crate::protocol::Shelf;
+use crate::protocol::Posts;
 
 /// It runs on a thread of its own until it is dropped, so both plain and async tests can use it.
 ///
-/// An item's site id is its place in the manifest, from 1. One with no licence is served as CC BY 4.0, and one tagged
-/// `nsfw` is rated unsafe. Every size of a picture has the same bytes.
+/// An item's site id is its place in the manifest, from 1. One with no licence is served as CC BY 4.0, one tagged
+/// `nsfw` is rated unsafe, and one tagged `withdrawn` is deleted or hidden on the sites that list such items.
+/// Every size of a picture has the same bytes.
 pub struct StandIn {
     server: Arc<Server>,
     runtime: Option<Runtime>,
@@ -37,7 +38,7 @@ impl StandIn {
     pub fn listen(protocol: Protocol, collection: &Path, address: SocketAddr) -> anyhow::Result<Self> {
         let listener = TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
-        let server = Arc::new(Server::new(Shelf::new(protocol, Collection::open(collection)?), listener.local_addr()?));
+        let server = Arc::new(Server::new(Posts::new(protocol, Collection::open(collection)?), listener.local_addr()?));
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         runtime.spawn(Arc::clone(&server).serve(listener));
         Ok(Self { server, runtime: Some(runtime) })
@@ -49,12 +50,12 @@ impl StandIn {
     }
 
     pub fn base_url(&self) -> String {
-        self.origin() + self.server.shelf.protocol.api_path()
+        self.origin() + self.server.posts.protocol.api_path()
     }
 
     /// A source that points here, with a key if the site needs one and with its limits lifted.
     pub fn source(&self) -> Source {
-        let protocol = self.server.shelf.protocol;
+        let protocol = self.server.posts.protocol;
         let settings = SourceSettings {
             base_url: self.base_url().parse().ok(),
             api_key: (protocol == Protocol::Flickr).then(|| Secret::new("stand-in-key")),
@@ -82,7 +83,7 @@ impl StandIn {
 
     /// The collection's item that the site lists under this id.
     pub fn item(&self, site_id: &str) -> &Item {
-        let post = site_id.parse().ok().and_then(|id| self.server.shelf.post(id));
+        let post = site_id.parse().ok().and_then(|id| self.server.posts.post(id));
         &post.unwrap_or_else(|| panic!("the site has no item {site_id}")).item
     }
 
@@ -99,6 +100,11 @@ impl StandIn {
     /// Makes the site ignore the licence and safety filters in a query.
     pub fn ignore_filters(&self) {
         self.server.behaviour.lock().ignores_filters = true;
+    }
+
+    /// Makes the site answer 429 beyond its published limits.
+    pub fn enforce_limits(&self) {
+        self.server.behaviour.lock().enforces_limits = true;
     }
 
     /// Every request so far, in order of arrival.

@@ -8,7 +8,7 @@ use reqwest::{Method, Response};
 use tiara_core::{Cause, Failure, OracleError, Secret, Source};
 use url::Url;
 
-use super::{Http, address, body, send, status_failure};
+use super::{Http, address, body, check_available, send, status_failure};
 
 /// No image host may hold up a search for longer than this at a time.
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
@@ -27,7 +27,8 @@ impl Http {
         if let Some(token) = token {
             request = request.bearer_auth(token.expose());
         }
-        let response = send(request, LONGEST_PAUSE).await?;
+        let response = send(request).await?;
+        check_available(&response, LONGEST_PAUSE)?;
         match response.status().as_u16() {
             200..300 => picture(body(response).await?),
             300..400 => {
@@ -35,8 +36,7 @@ impl Http {
                 check(&target, source)?;
                 Err(OracleError::Moved(target.into()))
             }
-            // 424 is how a thumbnail proxy says that the original is gone.
-            404 | 410 | 424 => Err(OracleError::Failed(status_failure(Cause::NotFound, &response))),
+            404 | 410 => Err(OracleError::Failed(status_failure(Cause::NotFound, &response))),
             _ => Err(OracleError::Failed(status_failure(Cause::Refused, &response))),
         }
     }

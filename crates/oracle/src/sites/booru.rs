@@ -3,6 +3,7 @@
 use html_escape::decode_html_entities;
 use tiara_core::Tag;
 
+use crate::site::Site;
 use crate::text::{fold, spaced};
 
 pub const STARTING_TAGS: &str = "1girl, 1boy, no_humans, scenery, animal, outdoors, indoors, food, sky, flower, water, \
@@ -13,14 +14,14 @@ pub const STARTING_TAGS: &str = "1girl, 1boy, no_humans, scenery, animal, outdoo
     sunset, moon, space, fire, fruit, cake, cup, book, umbrella, instrument, guitar, phone, computer, clock, chair, \
     table, bed, window, stuffed_toy, ball, pixel_art, sketch, realistic, abstract, red_hair, blue_hair, blonde_hair";
 
-/// `None` for what a search reads as an operator: `-cat`, `~cat`, `cat*`, `(cat`, `or`, and `rating:e` and its kin.
-pub fn tag(words: &str) -> Option<Tag> {
+/// `None` for what a search reads as an operator: `-cat`, `~cat`, `cat*`, `(cat`, `or`, and `NAME:VALUE` where
+/// `is_operator` says so.
+pub fn tag(words: &str, is_operator: fn(&str, &str) -> bool) -> Option<Tag> {
     let query = fold(words).replace(' ', "_");
-    let is_word = |name: &str| name.len() > 1 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let operator = query.starts_with(['-', '~', '(', ')', '{', '}', '/', '"'])
         || query.ends_with('~')
         || query.contains('*')
-        || query.split_once(':').is_some_and(|(name, value)| is_word(name) && !value.starts_with('_'))
+        || query.split_once(':').is_some_and(|(name, value)| is_operator(name, value))
         || matches!(query.as_str(), "" | "and" | "or");
     // Emoticons such as `^_^` have no words to part.
     let text = if query.contains(char::is_alphanumeric) { spaced(&query) } else { query.clone() };
@@ -28,7 +29,7 @@ pub fn tag(words: &str) -> Option<Tag> {
 }
 
 /// The tags in a post's list that describe its picture.
-pub fn tags(list: &str) -> Vec<Tag> {
+pub fn tags(list: &str, site: &dyn Site) -> Vec<Tag> {
     const UPLOADS: &str = "highres absurdres lowres incredibly_absurdres tagme translated commentary animated \
         animated_gif jpeg_artifacts md5_mismatch resolution_mismatch duplicate revision third-party_edit scan";
     let is_housekeeping = |name: &str| {
@@ -38,5 +39,6 @@ pub fn tags(list: &str) -> Vec<Tag> {
                 .any(|end| name.ends_with(end))
             || (name.starts_with("bad_") && name.ends_with("id"))
     };
-    decode_html_entities(list).split_whitespace().filter(|name| !is_housekeeping(name)).filter_map(tag).collect()
+    let list = decode_html_entities(list);
+    list.split_whitespace().filter(|name| !is_housekeeping(name)).filter_map(|name| site.tag(name)).collect()
 }

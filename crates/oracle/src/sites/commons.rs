@@ -1,7 +1,8 @@
 //! Wikimedia Commons. Its categories are the tags, and plain words are searched for in the files' text.
 
+mod license;
+
 use serde_json::Value;
-use tiara_core::LicenseFamily::{By, BySa, Cc0, NoRestrictions, Pdm};
 use tiara_core::{Cause, Failure, Item, OracleError, SourceSettings, Tag};
 
 use super::photo_tags::STARTING_TAGS;
@@ -14,8 +15,8 @@ const MAX_DEPTH: u64 = 10_000;
 /// Thumbnails are served at a few fixed widths only, of which these are two.
 const THUMBNAIL_WIDTH: u32 = 500;
 const LARGE_WIDTH: u32 = 1280;
-const NO_CONTACT: &str = "Wikimedia allows 10 calls a minute to a client that does not say who runs it, and 200 to one \
-    that does: set TIARA_SOURCES__COMMONS__CONTACT to your e-mail address or URL.";
+const NO_CONTACT: &str = "Wikimedia allows 10 calls and 12 pictures a minute to a client that does not say who runs it, \
+    and 200 and 60 to one that does: set TIARA_SOURCES__COMMONS__CONTACT to your e-mail address or URL.";
 
 pub struct Commons;
 
@@ -28,14 +29,15 @@ impl Site for Commons {
             quota: if identified { "4/1s,200/1m" } else { "4/1s,10/1m" },
             concurrency: 1,
             quota_advice: (!identified).then_some(NO_CONTACT),
-            // Keeps thumbnails under the 25 Mbit/s that the robot policy allows.
-            image_quota: "30/1s",
+            // What Wikimedia's edge allows for pictures that it has not cached.
+            image_quota: if identified { "10/10s" } else { "2/10s" },
             image_concurrency: 2,
             // One request yields no more thumbnails than this.
             page_size: 50,
             max_page_size: 50,
+            tags_at_once: 8,
             keep_for: 7 * DAY,
-            licenses: vec![Cc0, Pdm, By, BySa, NoRestrictions],
+            licenses: license::OFFERED.into(),
             starting_tags: STARTING_TAGS,
             open_vocabulary: true,
             ..Profile::default()
@@ -44,10 +46,10 @@ impl Site for Commons {
 
     fn tag(&self, words: &str) -> Option<Tag> {
         match words.split_at_checked(CATEGORY.len()).filter(|(prefix, _)| prefix.eq_ignore_ascii_case(CATEGORY)) {
-            // A category's name is case-sensitive.
+            // `incategory` ignores letter case, so two spellings are one tag.
             Some((_, name)) => Some(spaced(name))
                 .filter(|name| !name.is_empty() && !name.contains(['|', '\\']))
-                .map(|name| Tag::with_text(&format!("{CATEGORY}{name}"), &name)),
+                .map(|name| Tag::with_text(&format!("{CATEGORY}{}", name.to_lowercase()), &name)),
             None => Some(fold(words))
                 .filter(|words| words.contains(char::is_alphanumeric) && !words.contains(['"', '\\', '*', '?']))
                 .map(|words| Tag::new(&words)),
@@ -55,9 +57,9 @@ impl Site for Commons {
     }
 
     fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
-        let terms = match ask.tag.query().strip_prefix(CATEGORY) {
+        let term = |tag: &str| match tag.strip_prefix(CATEGORY) {
             Some(name) => format!("incategory:\"{}\"", name.replace('"', "\\\"")),
-            None => format!("\"{}\"", ask.tag.query()),
+            None => format!("\"{tag}\""),
         };
         vec![
             ("action", "query".into()),
@@ -65,15 +67,16 @@ impl Site for Commons {
             ("formatversion", "2".into()),
             ("maxlag", "5".into()),
             ("generator", "search".into()),
-            ("gsrsearch", format!("{terms} filetype:bitmap")),
+            ("gsrsearch", format!("{} filetype:bitmap{}", ask.terms(term, " "), license::keyword(&ask.licenses))),
             ("gsrnamespace", "6".into()),
             ("gsrlimit", ask.page_size.to_string()),
             ("gsroffset", ask.position.unwrap_or(0).to_string()),
             ("prop", "imageinfo|categories".into()),
             ("iiprop", "url|size|mime|extmetadata".into()),
-            ("iiextmetadatafilter", "License|LicenseShortName|Artist|Categories".into()),
+            ("iiextmetadatafilter", "License|LicenseShortName|Attribution|Artist|Categories|DeletionReason".into()),
             ("iiurlwidth", THUMBNAIL_WIDTH.to_string()),
-            ("clshow", "!hidden".into()),
+            // The categories that name licences are hidden ones.
+            ("clprop", "hidden".into()),
             ("cllimit", "max".into()),
         ]
     }
@@ -108,16 +111,23 @@ impl Site for Commons {
         let next =
             body["continue"].number("gsroffset").or(overflowed.then(|| ask.position.unwrap_or(0) + ask.page_size));
         let next = next.filter(|offset| offset.saturating_add(ask.page_size) <= MAX_DEPTH);
-        Ok(Listing { entries: files.into_iter().map(item).collect(), next })
+        // Categories come in the order of the files' ids, up to the place that `clcontinue` names.
+        let first_cut = body["continue"].text("clcontinue").and_then(|place| place.split('|').next()?.parse().ok());
+        let is_whole = |file: &Value| first_cut.is_none_or(|cut: u64| file.number("pageid") < Some(cut));
+        Ok(Listing { entries: files.into_iter().map(|file| item(file, is_whole(file), ask)).collect(), next })
     }
 }
 
-fn item(file: &Value) -> Result<Item, Cause> {
+/// `is_whole` says whether the reply had room for all the file's categories.
+fn item(file: &Value, is_whole: bool, ask: &Ask) -> Result<Item, Cause> {
     let info = &file["imageinfo"][0];
     let about = |field: &str| info["extmetadata"][field].text("value");
     let mime = info.text("mime");
     if mime.as_ref().is_some_and(|mime| !mime.starts_with("image/")) {
         return Err(Cause::UnsupportedFormat);
+    }
+    if about("DeletionReason").is_some() {
+        return Err(Cause::License);
     }
     let url = info.text("thumburl").or(info.text("url")).ok_or(Cause::Unreadable)?;
     let size = info.size("width", "height");
@@ -128,11 +138,21 @@ fn item(file: &Value) -> Result<Item, Cause> {
         }
         _ => info.text("url").filter(|_| matches!(mime.as_deref(), Some("image/jpeg" | "image/png"))),
     };
-    // The metadata's list is always whole, but has the hidden categories in it too.
-    let mut categories: Vec<_> = file.list("categories").iter().filter_map(|category| category.text("title")).collect();
-    if categories.is_empty() {
-        categories.extend(about("Categories").unwrap_or_default().split('|').map(|name| format!("{CATEGORY}{name}")));
-    }
+    let titles = |hidden: bool| -> Vec<_> {
+        // The first form of the API writes a flag that is set as an empty string.
+        let is_hidden = |category: &Value| category["hidden"] == true || category["hidden"] == "";
+        let listed = file.list("categories").iter().filter(|category| is_hidden(category) == hidden);
+        listed.filter_map(|category| category.text("title")).collect()
+    };
+    // The metadata's list is never cut short, but it mixes in the hidden categories and lacks most licences.
+    let metadata = about("Categories").unwrap_or_default();
+    let from_metadata: Vec<_> = metadata.split('|').map(|name| format!("{CATEGORY}{name}")).collect();
+    let visible = titles(false);
+    let hidden = titles(true);
+    let all = visible.iter().chain(&hidden).chain(&from_metadata).filter_map(|title| title.strip_prefix(CATEGORY));
+    let reported = about("License").or(about("LicenseShortName")).unwrap_or_default();
+    let license = license::strictest(&reported, all, is_whole, &ask.licenses).ok_or(Cause::License)?;
+    let categories = if is_whole && !file["categories"].is_null() { visible } else { from_metadata };
     let name = file.text("title").unwrap_or_default();
     let name = name.strip_prefix("File:").and_then(|name| name.rsplit_once('.'));
     Ok(Item {
@@ -146,8 +166,12 @@ fn item(file: &Value) -> Result<Item, Cause> {
         large_url,
         page_url: info.text("descriptionurl"),
         title: name.map(|(stem, _)| stem.into()),
-        creator: about("Artist").map(|html| without_markup(&html)),
-        license: about("License").or(about("LicenseShortName")),
+        creator: ["Attribution", "Artist"]
+            .into_iter()
+            .filter_map(about)
+            .map(|html| without_markup(&html))
+            .find(|name| !name.is_empty()),
+        license: Some(license.to_string()),
         size,
     })
 }

@@ -7,6 +7,18 @@ use super::booru;
 use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, smallest_usable};
 use crate::text::spaced;
 
+/// What a search reads as an operator before a colon, apart from the names that end in `_count`.
+const OPERATORS: &str = "active_children active_comments active_notes active_pools age ai appealer appeals approvals \
+    approver artcomm arttags chartags child children collection_pools comm comment commentary commentaryupdater \
+    commenter comments copytags date deleted_children deleted_comments deleted_notes deleted_pools disapprovals \
+    disapproved downvote downvotes duration embedded exif fav favcount favgroup filesize filetype flagger flags gentags \
+    has height id is limit md5 metatags mpixels note noter notes noteupdater order ordfav ordfavgroup ordpool ordvote \
+    parent pixelhash pixiv pixiv_id pool pools random rating ratio reacted replacements score search series_pools source \
+    status tagcount unaliased upvote upvotes user width";
+/// The fields that `item` reads.
+const FIELDS: &str = "id,rating,is_deleted,file_ext,image_width,image_height,file_url,large_file_url,media_asset,\
+    tag_string_general,tag_string_character,tag_string_copyright,tag_string_artist";
+
 pub struct Danbooru;
 
 impl Site for Danbooru {
@@ -22,6 +34,8 @@ impl Site for Danbooru {
             image_concurrency: 4,
             page_size: 200,
             max_page_size: 200,
+            // Without a paid account. Operators on rating and status do not count.
+            tags_at_once: 2,
             keep_for: 7 * DAY,
             rates_safety: true,
             starting_tags: booru::STARTING_TAGS,
@@ -31,12 +45,13 @@ impl Site for Danbooru {
     }
 
     fn tag(&self, words: &str) -> Option<Tag> {
-        booru::tag(words)
+        booru::tag(words, |name, _| name.ends_with("_count") || OPERATORS.split(' ').any(|known| known == name))
     }
 
     fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
         vec![
-            ("tags", format!("{} rating:g", ask.tag.query())),
+            ("tags", ask.terms(str::to_owned, " ") + " rating:g -status:deleted"),
+            ("only", FIELDS.into()),
             ("limit", ask.page_size.to_string()),
             // Numbered pages end at 1,000, and walking down by id never does.
             ("page", ask.position.map_or("1".into(), |id| format!("b{id}"))),
@@ -62,6 +77,10 @@ fn item(post: &Value) -> Result<Item, Cause> {
     if post["rating"] != "g" {
         return Err(Cause::Unsafe);
     }
+    // The site's pages hide deleted posts, but its JSON lists them.
+    if post["is_deleted"] == true {
+        return Err(Cause::NotFound);
+    }
     if matches!(post["file_ext"].as_str(), Some("mp4" | "webm" | "zip" | "swf")) {
         return Err(Cause::UnsupportedFormat);
     }
@@ -73,7 +92,7 @@ fn item(post: &Value) -> Result<Item, Cause> {
     let described = ["general", "character", "copyright"].map(|kind| post.text(&format!("tag_string_{kind}")));
     let described = described.into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
     Ok(Item {
-        tags: booru::tags(&described.or(post.text("tag_string")).unwrap_or_default()),
+        tags: booru::tags(&described.or(post.text("tag_string")).unwrap_or_default(), &Danbooru),
         // A post that we may not view is listed without its URLs.
         url: smallest_usable(&renditions).or(large_url.clone().ok_or(Cause::Refused))?,
         large_url,

@@ -4,10 +4,10 @@ use serde_json::Value;
 use tiara_core::LicenseFamily::{self, By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0};
 use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
 
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Reply, Site};
+use crate::site::{Ask, DAY, Fields, Listing, Lookup, Profile, Reply, Site};
 use crate::text::fold;
 
-/// Words that occur in many species' common names.
+/// Common names of well-known groups and species.
 const STARTING_TAGS: &str = "butterfly, beetle, frog, snake, spider, owl, duck, squirrel, deer, fish, orchid, oak, \
     mushroom, crab, turtle, lizard, bee, moth, hawk, eagle, heron, gull, sparrow, finch, warbler, woodpecker, \
     hummingbird, kingfisher, parrot, penguin, swan, goose, pigeon, crow, bear, fox, wolf, dog, cat, lion, monkey, \
@@ -31,6 +31,7 @@ impl Site for INaturalist {
             // An observation takes tens of kilobytes.
             page_size: 100,
             max_page_size: 200,
+            tags_at_once: 2,
             keep_for: 7 * DAY,
             licenses: vec![Cc0, By, BySa, ByNd, ByNc, ByNcSa, ByNcNd],
             starting_tags: STARTING_TAGS,
@@ -46,15 +47,19 @@ impl Site for INaturalist {
 
     fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
         let code = |family: &LicenseFamily| if *family == Cc0 { family.to_string() } else { format!("cc-{family}") };
-        let taxon = ask.tag.query();
         let mut query = vec![
-            (if taxon.bytes().all(|byte| byte.is_ascii_digit()) { "taxon_id" } else { "taxon_name" }, taxon.into()),
             ("photos", "true".into()),
+            ("spam", "false".into()),
             ("photo_license", ask.licenses.iter().map(code).collect::<Vec<_>>().join(",")),
             ("order_by", "id".into()),
             ("order", "desc".into()),
             ("per_page", ask.page_size.to_string()),
         ];
+        // A list in `taxon_id` would match any of its taxa. A second taxon is looked for in the identifications, and
+        // words that name none in the observer's tags and notes.
+        let (taxa, words): (Vec<_>, Vec<_>) = ask.tags.iter().map(Tag::query).partition(|tag| is_number(tag));
+        query.extend(["taxon_id", "ident_taxon_id"].into_iter().zip(taxa.into_iter().map(String::from)));
+        query.extend(words.first().map(|words| ("q", words.to_string())));
         // Numbered pages end at 10,000 results, and walking down by id never does.
         query.extend(ask.position.map(|id| ("id_below", id.to_string())));
         query
@@ -67,13 +72,61 @@ impl Site for INaturalist {
         let next = found.iter().filter_map(|observation| observation.number("id")).min().filter(|_| more);
         Ok(Listing { entries: found.iter().map(|observation| item(observation, ask)).collect(), next })
     }
+
+    /// `taxon_name` would match every taxon with those words in a name, and none of their descendants.
+    fn lookup(&self, tag: &Tag) -> Option<Lookup> {
+        let query = vec![("q", tag.query().into()), ("per_page", "30".into())];
+        (!is_number(tag.query())).then_some(Lookup { path: "taxa/autocomplete", query, choose: taxon_named })
+    }
+}
+
+fn is_number(tag: &str) -> bool {
+    tag.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The most observed taxon of that name, or else of those whose name ends in it. So `owl` is "Owls", or failing that
+/// "Barn Owl", and never "Owl Butterflies".
+fn taxon_named(words: &Tag, candidates: &[Value]) -> Option<Tag> {
+    let words = words.query();
+    let plural_in_ies = words.strip_suffix('y').map(|stem| format!("{stem}ies"));
+    let forms: Vec<_> = ["", "s", "es"].iter().map(|end| format!("{words}{end}")).chain(plural_in_ies).collect();
+    let likeness = |name: &str| {
+        let ends_in_it = || forms.iter().any(|form| name.ends_with(&format!(" {form}")));
+        if forms.iter().any(|form| name == form) { Some(2) } else { ends_in_it().then_some(1) }
+    };
+    let rank = |taxon: &Value| {
+        let names = ["name", "preferred_common_name", "matched_term"].into_iter().filter_map(|field| taxon.text(field));
+        // A group's name may list its members: "Ducks, Geese, and Swans".
+        let best = |name: String| {
+            let name = fold(&name);
+            let members = name.split(',').flat_map(|part| part.split(" and ")).map(str::trim);
+            members.chain([name.as_str()]).filter_map(likeness).max()
+        };
+        Some((names.filter_map(best).max()?, taxon.number("observations_count")))
+    };
+    let ranked = candidates.iter().filter_map(|taxon| Some((rank(taxon)?, taxon)));
+    ranked.max_by_key(|(rank, _)| *rank).and_then(|(_, taxon)| taxon_tag(taxon))
+}
+
+fn taxon_tag(taxon: &Value) -> Option<Tag> {
+    Some(Tag::with_text(&taxon.number("id")?.to_string(), &fold(&name(taxon)?)))
+}
+
+/// A photo that was hidden or flagged keeps its licence, and its URL leads to a placeholder.
+fn is_withdrawn(photo: &Value) -> bool {
+    let is_placeholder = |url: String| url.contains("/assets/") || url.contains("/attachment_defaults/");
+    photo["hidden"] == true
+        || photo.list("flags").iter().any(|flag| flag["resolved"] != true)
+        || photo.text("url").is_some_and(is_placeholder)
 }
 
 /// An observation's photos are of one organism, so only the first that has an acceptable licence is used.
 fn item(observation: &Value, ask: &Ask) -> Result<Item, Cause> {
     let id = observation.id("id")?;
     let acceptable = |photo: &&Value| photo.text("license_code").is_some_and(|code| ask.accepts(&code));
-    let photo = observation.list("photos").iter().find(acceptable).ok_or(Cause::License)?;
+    let mut photos = observation.list("photos").iter().filter(acceptable).peekable();
+    photos.peek().ok_or(Cause::License)?;
+    let photo = photos.find(|photo| !is_withdrawn(photo) && observation["spam"] != true).ok_or(Cause::Placeholder)?;
     let square = photo.text("url").ok_or(Cause::Unreadable)?;
     let (taxon, user) = (&observation["taxon"], &observation["user"]);
     Ok(Item {
@@ -100,6 +153,5 @@ fn lineage(observation: &Value) -> Vec<Tag> {
     let named: Vec<_> = named.chain(taxon.list("ancestors")).collect();
     let above =
         taxon.list("ancestor_ids").iter().rev().filter_map(|id| named.iter().copied().find(|it| it["id"] == *id));
-    let tag = |taxon: &Value| Some(Tag::with_text(&taxon.number("id")?.to_string(), &fold(&name(taxon)?)));
-    std::iter::once(taxon).chain(above).filter_map(tag).collect()
+    std::iter::once(taxon).chain(above).filter_map(taxon_tag).collect()
 }

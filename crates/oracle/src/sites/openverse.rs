@@ -1,9 +1,10 @@
 //! Openverse, an index of openly licensed pictures on other sites.
 
 use html_escape::decode_html_entities;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tiara_core::LicenseFamily::{By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0, Pdm};
-use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
+use tiara_core::{Cause, Item, OracleError, Source, SourceSettings, Tag};
 
 use super::photo_tags::{STARTING_TAGS, is_housekeeping};
 use crate::site::{Ask, DAY, Fields, Listing, Profile, Reply, SignIn, Site};
@@ -11,10 +12,9 @@ use crate::text::{fold, without_markup};
 
 /// No query may reach further than this.
 const MAX_DEPTH: u64 = 240;
-const SMALL_QUOTA: &str = "Without a key, Openverse allows 20 calls a minute and 200 a day, and about 1,000 \
-    thumbnails a day, which is two default searches. A free key raises that to 10,000 calls a day: register at \
-    https://api.openverse.org/v1/#tag/auth and set TIARA_SOURCES__OPENVERSE__API_KEY to CLIENT_ID:CLIENT_SECRET. \
-    Or use --source commons, which has no daily limit.";
+const SMALL_QUOTA: &str = "Without a key, Openverse allows 20 calls a minute and 200 a day, and 150 thumbnails a minute. \
+    A free key raises these to 100, 10,000 and 500: register at https://api.openverse.org/v1/#tag/auth and set \
+    TIARA_SOURCES__OPENVERSE__API_KEY to CLIENT_ID:CLIENT_SECRET.";
 
 pub struct Openverse;
 
@@ -31,6 +31,7 @@ impl Site for Openverse {
             image_concurrency: 8,
             page_size: 20,
             max_page_size: 20,
+            tags_at_once: 8,
             keep_for: 7 * DAY,
             licenses: vec![Cc0, Pdm, By, BySa, ByNd, ByNc, ByNcSa, ByNcNd],
             rates_safety: true,
@@ -64,9 +65,14 @@ impl Site for Openverse {
 
     fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
         let licenses: Vec<_> = ask.licenses.iter().map(ToString::to_string).collect();
+        let words = match ask.tags.as_slice() {
+            [tag] => ("tags", search_terms(tag.query())),
+            // `q` needs every one of its terms, in the tags, the title or the description.
+            _ => ("q", ask.terms(term, " ")),
+        };
         // Sensitive results are left out unless `mature` is sent, with any value.
         vec![
-            ("tags", search_terms(ask.tag.query())),
+            words,
             ("license", licenses.join(",")),
             ("page_size", ask.page_size.to_string()),
             ("page", ask.position.unwrap_or(1).to_string()),
@@ -80,26 +86,44 @@ impl Site for Openverse {
         }
         if !reply.status.is_success() && reply.text().contains("page_size may not exceed") {
             let variable = ask.source.variable("page_size");
-            let remedy = format!("verify the e-mail address that the key was registered with, or set {variable} to 20");
-            return Err(OracleError::Invalid(format!("Openverse refused pages of {}: {remedy}", ask.page_size)));
+            return Err(OracleError::Invalid(format!(
+                "Openverse refused pages of {}: set {variable} to 20",
+                ask.page_size
+            )));
         }
         let (body, page) = (reply.json(&ask.source)?, ask.position.unwrap_or(1));
         let results = body["results"].as_array().ok_or_else(|| reply.unreadable())?;
         let more = page < body.number("page_count").unwrap_or(0) && (page + 1) * ask.page_size <= MAX_DEPTH;
         Ok(Listing { entries: results.iter().map(item).collect(), next: more.then_some(page + 1) })
     }
+
+    /// An unverified key is given the large pages, and is counted as anonymous.
+    fn key_problem(&self, source: &Source, headers: &HeaderMap) -> Option<String> {
+        // A reply from the edge's cache has the counters of whoever asked first.
+        let is_cached = headers.get("cf-cache-status").is_some_and(|status| status == "HIT");
+        let is_anonymous = headers.keys().any(|name| name.as_str().starts_with("x-ratelimit-limit-anon_"));
+        (is_anonymous && !is_cached).then(|| {
+            format!(
+                "Openverse gives this key only the anonymous rates: verify it by the link in the e-mail that Openverse \
+                 sent when it was registered, or unset {}",
+                source.variable("api_key")
+            )
+        })
+    }
 }
 
-/// `tags` matches any of its terms, and has operators, which quotes turn off. Most of Openverse comes from Flickr,
-/// where a phrase is glued into one word, so that is asked for too.
+/// Quotes keep a phrase together, and turn operators off.
+fn term(tag: &str) -> String {
+    if tag.contains([' ', '+', '-', '|', '*', '(', ')', '~']) { format!("\"{tag}\"") } else { tag.into() }
+}
+
+/// `tags` matches any of its terms. Most of Openverse comes from Flickr, where a phrase is glued into one word, so
+/// that is asked for too.
 fn search_terms(tag: &str) -> String {
     const MAX_CHARS: usize = 200;
-    let has_operator = tag.contains(['+', '-', '|', '*', '(', ')', '~']);
-    match (tag.contains(' '), has_operator) {
-        (false, false) => tag.into(),
-        (true, false) if 2 * tag.len() + 2 <= MAX_CHARS => format!("\"{tag}\" {}", tag.replace(' ', "")),
-        _ => format!("\"{tag}\""),
-    }
+    let glued = tag.replace(' ', "");
+    let both = format!("{} {glued}", term(tag));
+    if glued != tag && term(&glued) == glued && both.len() <= MAX_CHARS { both } else { term(tag) }
 }
 
 fn item(result: &Value) -> Result<Item, Cause> {

@@ -34,6 +34,7 @@ impl Site for Safebooru {
             image_concurrency: 4,
             page_size: 200,
             max_page_size: 1000,
+            tags_at_once: 8,
             keep_for: 7 * DAY,
             rates_safety: true,
             starting_tags: booru::STARTING_TAGS,
@@ -43,7 +44,10 @@ impl Site for Safebooru {
     }
 
     fn tag(&self, words: &str) -> Option<Tag> {
-        booru::tag(words)
+        // It publishes no whole list of its operators, so any word before a colon may be one.
+        booru::tag(words, |name, value| {
+            name.len() > 1 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !value.starts_with('_')
+        })
     }
 
     fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
@@ -51,7 +55,8 @@ impl Site for Safebooru {
             ("page", "dapi".into()),
             ("s", "post".into()),
             ("q", "index".into()),
-            ("tags", ask.tag.query().into()),
+            // Its older posts are rated "safe" and its newer ones "general", so the other ratings are named instead.
+            ("tags", ask.terms(str::to_owned, " ") + " -rating:questionable -rating:explicit"),
             ("limit", ask.page_size.to_string()),
             ("pid", ask.position.unwrap_or(0).to_string()),
         ]
@@ -103,7 +108,7 @@ fn item(post: &Value) -> Result<Item, Cause> {
         return Err(Cause::UnsupportedFormat);
     }
     Ok(Item {
-        tags: booru::tags(&post.text("@tags").unwrap_or_default()),
+        tags: booru::tags(&post.text("@tags").unwrap_or_default(), &Safebooru),
         url: smallest_usable(&renditions)?,
         large_url,
         page_url: Some(page_url(&id)),

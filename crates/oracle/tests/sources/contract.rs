@@ -33,7 +33,11 @@ async fn paging_gives_each_of_a_tags_items_once_for_one_request_a_page() {
         subject.source.settings.page_size = Some(10);
         let sizes: Vec<_> = subject.all_pages(&Tag::new("bird")).await.iter().map(|page| page.items.len()).collect();
         assert_eq!(sizes, [10, 10, 5], "{}", subject.source.name);
-        assert!(subject.site.as_ref().is_none_or(|site| site.log().len() == 3), "{}", subject.source.name);
+        assert!(
+            subject.site.as_ref().is_none_or(|site| site.log().len() == 3 + subject.lookups()),
+            "{}",
+            subject.source.name
+        );
         assert_eq!(subject.ids(&Tag::new("bird")).await, ids_tagged(&items, "bird"), "{}", subject.source.name);
     }
 }
@@ -49,6 +53,46 @@ async fn plain_words_and_a_pages_own_tags_can_both_be_asked_for() {
         assert_eq!(item.tags.len(), 3, "{name} has tags about the upload: {:?}", item.tags);
         let own = item.tags.iter().find(|tag| tag.text().to_lowercase().replace(' ', "") == "blackswan").unwrap();
         assert_eq!(subject.ids(own).await, swans, "{name}");
+    }
+}
+
+fn all_of(words: &[&str]) -> Tag {
+    Tag::all_of(&words.iter().map(|words| Tag::new(words)).collect::<Vec<_>>())
+}
+
+#[tokio::test]
+async fn a_request_for_several_tags_gives_the_items_that_have_them_all() {
+    let items: Vec<_> = (0..200).map(synthetic::item).collect();
+    let in_water = ids_tagged(&items, "water");
+    let mut expected = ids_tagged(&items, "black swan");
+    expected.retain(|id| in_water.contains(id));
+    assert_eq!(expected.len(), 8);
+    for mut subject in every_source(&items).filter(|subject| subject.site.is_some()) {
+        subject.source.settings.page_size = Some(5);
+        let name = &subject.source.name;
+        assert_eq!(subject.ids(&all_of(&["Black Swan", "water"])).await, expected, "{name}");
+        assert!(subject.site.as_ref().is_none_or(|site| site.log().len() == 2 + 2 * subject.lookups()), "{name}");
+
+        let item = &subject.page(&all_of(&["black swan", "water"]), None).await.unwrap().items[0];
+        let own: Vec<_> = item.tags.iter().filter(|tag| !tag.text().eq_ignore_ascii_case("bird")).cloned().collect();
+        assert_eq!(subject.ids(&Tag::all_of(&own)).await, expected, "{name}");
+        for other in ["truck", "unicorn", "-bird", "rating:e"] {
+            assert_eq!(subject.ids(&all_of(&["water", other])).await, [""; 0], "{other} on {name}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_site_takes_as_many_tags_as_it_says_and_more_are_refused_without_a_request() {
+    let tags: Vec<_> = ('a'..='z').map(|letter| format!("tag{letter}")).collect();
+    let tags: Vec<_> = tags.iter().map(String::as_str).collect();
+    for protocol in Protocol::ALL {
+        let items = [json!({"id": "all", "tags": tags}), json!({"id": "one", "tags": ["taga"]})];
+        let subject = Subject::of(Some(protocol), items);
+        let most = subject.oracle.describe(&subject.source, &subject.filter).await.unwrap().tags_at_once as usize;
+        let too_many = subject.page(&all_of(&tags[..=most]), None).await;
+        assert_eq!((verdict(too_many), subject.site().log().len()), (Verdict::GiveUp(Cause::Refused), 0), "{protocol}");
+        assert_eq!(subject.ids(&all_of(&tags[..most])).await, ["all"], "{protocol}");
     }
 }
 
@@ -159,6 +203,7 @@ async fn a_failed_call_is_classified_and_never_passes_for_an_empty_tag() {
             (Fault::throttle(30), Verdict::Pause(Some(30))),
             (Fault::throttle("Fri, 31 Dec 9999 23:59:59 GMT"), Verdict::Pause(Some(24 * 3600))),
             (Fault::status(401), Verdict::FixKey),
+            (Fault::cloudflare_block(), Verdict::FixSettings),
             (Fault::status(404), Verdict::GiveUp(Cause::NotFound)),
             (Fault::redirect("/elsewhere"), Verdict::GiveUp(Cause::TooManyRedirects)),
             (Fault::Reset, Verdict::Retry(Cause::Network)),
@@ -197,7 +242,7 @@ async fn every_request_says_who_is_asking() {
         let page = subject.first_page("bird").await.unwrap();
         subject.oracle.fetch(&subject.source, &page.items[0].url).await.unwrap();
         let agents: Vec<_> = subject.site().log().into_iter().map(|request| request.user_agent).collect();
-        assert_eq!(agents.len(), 2);
+        assert_eq!(agents.len(), 2 + subject.lookups());
         assert!(agents.iter().all(|agent| agent.starts_with("Tiara/") && agent.contains("tests@example.org")));
     }
 }

@@ -27,6 +27,7 @@ async fn a_failed_download_is_classified_by_its_bytes_and_status() {
         (Fault::status(404), Verdict::GiveUp(Cause::NotFound)),
         (Fault::status(403), Verdict::GiveUp(Cause::Refused)),
         (Fault::status(502), Verdict::Retry(Cause::ServerError)),
+        (Fault::status(424), Verdict::Retry(Cause::ServerError)),
         (Fault::throttle(7), Verdict::Pause(Some(7))),
         (Fault::throttle(999_999), Verdict::Pause(Some(3600))),
         (Fault::CutShort, Verdict::Retry(Cause::Network)),

@@ -5,6 +5,7 @@ mod contract;
 mod data_sets;
 mod downloads;
 mod manifests;
+mod quirks;
 mod recordings;
 mod sites;
 mod support;

@@ -100,7 +100,8 @@ async fn play(name: &str) -> Result<Page, OracleError> {
     let status = [429, 404].into_iter().find(|status| file.contains(&format!("_{status}_"))).unwrap_or(200);
     let subject = Subject::synthetic(Protocol::ALL.into_iter().find(|it| it.to_string() == site).unwrap(), 1);
     subject.fail_with(Fault::reply(status, body));
-    subject.first_page("anything").await
+    // A number, so that iNaturalist has no name to look up first.
+    subject.first_page("1").await
 }
 
 #[tokio::test]
@@ -143,7 +144,7 @@ async fn recorded_items_are_read_field_by_field() {
 
     let commons = first("commons/search_v2_2026.json").await;
     assert_eq!(texts(&commons), ["John S. Mosby", "43rd Battalion, Virginia Cavalry", "Civil War Glass Negatives"]);
-    assert_eq!((commons.tags[0].query(), commons.license.as_deref()), ("Category:John S. Mosby", Some("pdm")));
+    assert_eq!((commons.tags[0].query(), commons.license.as_deref()), ("Category:john s. mosby", Some("pdm")));
 
     let safebooru = first("safebooru/posts_2023.xml").await;
     assert_eq!(texts(&safebooru), ["1girl", "jojo no kimyou na bouken", "parody", "pose", "seseren"]);

@@ -179,7 +179,8 @@ async fn openverse_text_is_repaired_and_stays_text() {
 async fn openverse_signs_in_as_a_call_of_its_own_and_again_when_the_token_is_refused() {
     let mut subject = Subject::of(Some(Protocol::Openverse), many(60));
     subject.source.settings.api_key = Some(Secret::new("me:secret"));
-    assert_eq!(subject.first_page("cat").await, Err(OracleError::Again));
+    let first = subject.oracle.list(&subject.source, &subject.filter, &Tag::new("cat"), None).await;
+    assert_eq!(first, Err(OracleError::Again));
     assert_eq!(subject.first_page("cat").await.unwrap().items.len(), 48);
     assert_eq!(subject.site().log()[1].key.as_deref(), Some("token-of-me"));
 

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use tiara_core::{Cause, Filter, Item, Oracle, OracleError, Page, Source, Tag};
+use tiara_core::{Cause, Cursor, Filter, Item, Oracle, OracleError, Page, Source, Tag};
 use tiara_oracle::{LocalOracle, resolve};
 use tiara_testkit::{Fault, Protocol, StandIn, synthetic};
 
@@ -44,14 +44,30 @@ impl Subject {
     }
 
     pub async fn first_page(&self, tag: &str) -> Result<Page, OracleError> {
-        self.oracle.list(&self.source, &self.filter, &Tag::new(tag), None).await
+        self.page(&Tag::new(tag), None).await
+    }
+
+    /// Asks again after a preliminary request, as the coordinator does.
+    pub async fn page(&self, tag: &Tag, cursor: Option<&Cursor>) -> Result<Page, OracleError> {
+        for _ in 0..4 {
+            match self.oracle.list(&self.source, &self.filter, tag, cursor).await {
+                Err(OracleError::Again) => {}
+                answer => return answer,
+            }
+        }
+        panic!("{} keeps asking for further requests", self.source.name)
+    }
+
+    /// The calls that it takes to look up a name before its first page.
+    pub fn lookups(&self) -> usize {
+        usize::from(self.source.name == "inaturalist")
     }
 
     pub async fn all_pages(&self, tag: &Tag) -> Vec<Page> {
         let mut pages = Vec::<Page>::new();
         while pages.last().is_none_or(|page| page.next.is_some()) {
             let cursor = pages.last().and_then(|page| page.next.as_ref());
-            pages.push(self.oracle.list(&self.source, &self.filter, tag, cursor).await.unwrap());
+            pages.push(self.page(tag, cursor).await.unwrap());
         }
         pages
     }

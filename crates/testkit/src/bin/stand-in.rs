@@ -25,6 +25,9 @@ struct Args {
     /// The percentage of requests that fail
     #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
     fail_percent: u32,
+    /// Answer 429 beyond the site's published limits, and leave Tiara at its default ones
+    #[arg(long)]
+    limits: bool,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -33,7 +36,12 @@ fn main() -> anyhow::Result<()> {
     site.set_latency(Duration::from_millis(args.latency_ms));
     let mut random = Pcg64::seed_from_u64(0);
     site.inject(move |request| random.random_ratio(args.fail_percent, 100).then(|| Fault::passing(request.number)));
-    site.env().iter().for_each(|(name, value)| println!("{name}={value}"));
+    let mut settings = site.env();
+    if args.limits {
+        site.enforce_limits();
+        settings.retain(|(name, _)| !name.ends_with("QUOTA") && !name.ends_with("CONCURRENCY"));
+    }
+    settings.iter().for_each(|(name, value)| println!("{name}={value}"));
     println!();
     loop {
         std::thread::park();

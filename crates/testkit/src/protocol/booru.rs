@@ -1,27 +1,40 @@
-//! Danbooru's and Safebooru's protocols. Quirks: operators in queries, tags about the upload, and entities in tags.
+//! Danbooru's and Safebooru's protocols. Quirks: operators in queries, tags about the upload, entities in tags, and on
+//! Danbooru a limit of two tags and deleted posts among the results.
 
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use html_escape::{encode_double_quoted_attribute, encode_quoted_attribute};
 use serde_json::{Value, json};
 
-use super::{Asked, Post};
+use super::{Asked, Post, error};
 
-/// Every term must hold: a tag, `-tag` or `rating:x`.
+fn is_operator(term: &str) -> bool {
+    ["rating:", "status:"].iter().any(|name| term.trim_start_matches('-').starts_with(name))
+}
+
+/// Every term must hold: a tag, `rating:x` or `status:deleted`, or after a `-` its opposite.
 fn found<'a>(asked: &Asked<'a>) -> Vec<&'a Post> {
-    let terms: Vec<_> = asked.request.param("tags").split_whitespace().collect();
-    let mut posts = match terms.iter().find(|term| !term.starts_with('-') && !term.starts_with("rating:")) {
-        Some(tag) => asked.shelf.tagged(tag),
-        None => asked.shelf.matching(|_, _| true),
+    let mut terms: Vec<_> = asked.request.param("tags").split_whitespace().collect();
+    terms.retain(|term| asked.filters || !is_operator(term));
+    let mut posts = match terms.iter().find(|term| !term.starts_with('-') && !is_operator(term)) {
+        Some(tag) => asked.posts.tagged(tag),
+        None => asked.posts.matching(|_, _| true),
     };
-    let holds = |post: &Post, term: &str| match (term.strip_prefix("rating:"), term.strip_prefix('-')) {
-        (Some(rating), _) => !asked.filters || post.safe == rating.starts_with('g'),
-        (_, Some(excluded)) => post.tags.iter().all(|tag| tag != excluded),
-        _ => post.tags.iter().any(|tag| tag == term),
+    let holds = |post: &Post, term: &str| match term.strip_prefix("rating:") {
+        Some(rating) => post.safe == rating.starts_with('g'),
+        None if term == "status:deleted" => post.withdrawn,
+        None => post.has(term),
     };
-    posts.retain(|post| terms.iter().all(|term| holds(post, term)));
+    posts.retain(|post| terms.iter().all(|term| holds(post, term.trim_start_matches('-')) != term.starts_with('-')));
     posts
 }
 
-pub fn danbooru(asked: &Asked) -> Value {
+pub fn danbooru(asked: &Asked) -> Response {
+    if asked.request.param("tags").split_whitespace().filter(|term| !is_operator(term)).count() > 2 {
+        let message = "You cannot search for more than 2 tags at a time.";
+        return error(StatusCode::UNPROCESSABLE_ENTITY, json!({"success": false, "message": message}));
+    }
     let (mut posts, size) = (found(asked), asked.request.numeric("limit", 20).min(200));
     if let Some(id) = asked.request.param("page").strip_prefix('b').and_then(|id| id.parse::<usize>().ok()) {
         posts.retain(|post| post.id < id);
@@ -34,7 +47,7 @@ pub fn danbooru(asked: &Asked) -> Value {
         let variants = [("180x180", 180), ("360x360", 360), ("720x720", 720), ("sample", 850), ("original", 1500)];
         let (general, artist) = (post.tags.join(" "), post.creator().to_lowercase().replace(' ', "_"));
         json!({
-            "id": post.id, "rating": if post.safe { "g" } else { "s" }, "file_ext": "jpg",
+            "id": post.id, "rating": if post.safe { "g" } else { "s" }, "file_ext": "jpg", "is_deleted": post.withdrawn,
             "image_width": 1500, "image_height": 1000,
             "tag_string": format!("{general} {artist} highres"), "tag_string_general": general,
             "tag_string_artist": artist, "tag_string_character": "", "tag_string_copyright": "", "tag_string_meta": "highres",
@@ -44,7 +57,14 @@ pub fn danbooru(asked: &Asked) -> Value {
             "file_url": asked.picture_url(post, "1500.jpg"),
         })
     };
-    posts.into_iter().skip((asked.request.numeric("page", 1).max(1) - 1) * size).take(size).map(post).collect()
+    let fields = asked.request.param("only");
+    let only = |mut post: Value| {
+        let is_wanted = |name: &str| fields.is_empty() || fields.split(',').any(|field| field == name);
+        post.as_object_mut().into_iter().for_each(|post| post.retain(|name, _| is_wanted(name)));
+        post
+    };
+    let page = posts.into_iter().skip((asked.request.numeric("page", 1).max(1) - 1) * size).take(size);
+    Json(page.map(post).map(only).collect::<Value>()).into_response()
 }
 
 pub fn safebooru(asked: &Asked) -> String {

@@ -1,19 +1,24 @@
 //! Quirks: a User-Agent with a contact, fixed thumbnail widths, hidden categories, HTML in the metadata, results out
-//! of order, and one limit on the categories of a whole reply.
+//! of order, and one limit on the categories of a whole reply. A file tagged `old work` shows something in the public
+//! domain, and is reported as such whatever its own licence.
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{Asked, Post};
+use super::{Asked, Post, terms};
 use crate::Request;
 
 const WIDTHS: [usize; 11] = [20, 40, 60, 120, 250, 330, 500, 960, 1280, 1920, 3840];
 const MAX_DEPTH: usize = 10_000;
 const MAX_THUMBNAILS: usize = 50;
-const HIDDEN: [&str; 2] = ["Self-published work", "CC-BY-4.0"];
+const OLD_WORK: &str = "old work";
+
+pub fn has_contact(request: &Request) -> bool {
+    request.user_agent.contains('@') || request.user_agent.contains("://")
+}
 
 pub fn refusal(request: &Request) -> Option<(StatusCode, &'static str)> {
-    if !request.user_agent.contains('@') && !request.user_agent.contains("://") {
+    if !has_contact(request) {
         return Some((StatusCode::FORBIDDEN, "<html>Please set a user-agent and respect our robot policy</html>"));
     }
     let width = request.path.rsplit('/').next()?.split_once("px-")?.0.parse().ok()?;
@@ -23,6 +28,34 @@ pub fn refusal(request: &Request) -> Option<(StatusCode, &'static str)> {
 fn capitalized(tag: &str) -> String {
     let mut letters = tag.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// The category of the file's own licence.
+fn license_category(post: &Post) -> String {
+    match (&post.license, post.license_family().as_str()) {
+        (_, "cc0") => "CC-Zero".into(),
+        (_, "pdm") => "CC-PD-Mark".into(),
+        (Some(license), _) => format!("CC-{license}").to_uppercase(),
+        (None, _) => "GFDL".into(),
+    }
+}
+
+fn holds(asked: &Asked, post: &Post, term: &str) -> bool {
+    match term.split_once(':').filter(|_| !term.starts_with('"')) {
+        Some(("incategory", name)) => post.has(&name.trim_matches('"').to_lowercase()),
+        Some(("haslicense", groups)) => {
+            let own = match post.license_family().as_str() {
+                "by" => "attribution",
+                "by-sa" => "attribution-same-license",
+                "cc0" | "pdm" => "unrestricted",
+                _ => "other",
+            };
+            !asked.filters
+                || groups.split('|').any(|group| group == own || (group == "unrestricted" && post.has(OLD_WORK)))
+        }
+        Some(("filetype", kind)) => kind == "bitmap",
+        _ => post.mentions(term.trim_matches('"')),
+    }
 }
 
 pub fn search(asked: &Asked) -> Value {
@@ -35,38 +68,34 @@ pub fn search(asked: &Asked) -> Value {
     if offset + size > MAX_DEPTH {
         return fail("cirrussearch-offset-too-large", "Could not retrieve results.");
     }
-    let terms = request.tag.as_deref().unwrap_or_default();
-    let posts = match terms.strip_prefix("incategory:") {
-        Some(name) => {
-            let name = capitalized(name.trim_matches('"'));
-            asked.shelf.matching(|_, tag| tag.len() == name.len() && capitalized(tag) == name)
-        }
-        None => asked.shelf.mentioning(&[terms.trim_matches('"')]),
-    };
+    let terms = terms(request.param("gsrsearch"));
+    let mut posts = asked.posts.matching(|_, _| true);
+    posts.retain(|post| terms.iter().all(|term| holds(asked, post, term)));
 
     let mut room = if request.param("cllimit") == "max" { 500 } else { request.numeric("cllimit", 10) };
-    let mut overflowed = false;
+    let mut first_cut = None;
     let mut files = Vec::new();
-    for (rank, post) in posts.iter().skip(offset).take(size).enumerate() {
+    // In the order of their ids, which is also the order in which the categories are filled in.
+    for (rank, post) in posts.iter().skip(offset).take(size).enumerate().rev() {
         let title = format!("File:{}.jpg", post.title());
         let mut file = json!({"pageid": post.id, "ns": 6, "title": title, "index": offset + rank + 1});
-        let all: Vec<_> = post.tags.iter().map(|tag| capitalized(tag)).chain(HIDDEN.map(Into::into)).collect();
-        let shown = if request.param("clshow") == "!hidden" { &all[..post.tags.len()] } else { &all };
-        overflowed |= shown.len() > room;
-        if !overflowed {
-            room -= shown.len();
-            file["categories"] =
-                shown.iter().map(|name| json!({"ns": 14, "title": format!("Category:{name}")})).collect();
+        let categories = categories(asked, post);
+        if categories.len() > room {
+            first_cut.get_or_insert(post.id);
+        }
+        if first_cut.is_none() {
+            room -= categories.len();
+            file["categories"] = categories.into();
         }
         if rank < MAX_THUMBNAILS {
-            file["imageinfo"] = json!([image_info(asked, post, &all)]);
+            file["imageinfo"] = json!([image_info(asked, post)]);
         }
-        files.insert(0, file);
+        files.push(file);
     }
 
     let mut reply = json!({});
-    if overflowed {
-        reply["continue"] = json!({"clcontinue": "1|A", "continue": "||imageinfo"});
+    if let Some(id) = first_cut {
+        reply["continue"] = json!({"clcontinue": format!("{id}|A"), "continue": "||imageinfo"});
     } else {
         reply["batchcomplete"] = true.into();
         if offset + size < posts.len() {
@@ -79,10 +108,25 @@ pub fn search(asked: &Asked) -> Value {
     reply
 }
 
-fn image_info(asked: &Asked, post: &Post, categories: &[String]) -> Value {
+fn categories(asked: &Asked, post: &Post) -> Vec<Value> {
+    let visible = post.tags.iter().map(|tag| (capitalized(tag), false));
+    let hidden = ["Self-published work".into(), license_category(post)].map(|name| (name, true));
+    let category = |(name, is_hidden): (String, bool)| {
+        let mut category = json!({"ns": 14, "title": format!("Category:{name}")});
+        if asked.request.param("clprop") == "hidden" {
+            category["hidden"] = is_hidden.into();
+        }
+        category
+    };
+    let shown = visible.chain(hidden).filter(|(_, is_hidden)| !is_hidden || asked.request.param("clshow") != "!hidden");
+    shown.map(category).collect()
+}
+
+fn image_info(asked: &Asked, post: &Post) -> Value {
     let wanted = asked.request.numeric("iiurlwidth", 0);
     let width = WIDTHS.into_iter().find(|&width| width >= wanted).unwrap_or(wanted);
     let license = match (&post.license, post.license_family().as_str()) {
+        _ if post.has(OLD_WORK) => "pd".into(),
         (_, "cc0") => "cc0".into(),
         (_, "pdm") => "pd".into(),
         (Some(license), _) => format!("cc-{license}"),
@@ -90,16 +134,35 @@ fn image_info(asked: &Asked, post: &Post, categories: &[String]) -> Value {
     };
     let artist =
         format!("<a href=\"//commons.example.org/wiki/User\">{}</a>", html_escape::encode_text(post.creator()));
+    // The metadata leaves out the categories of Creative Commons licences that have a version.
+    let license_category = Some(license_category(post)).filter(|name| !name.starts_with("CC-BY"));
+    let categories: Vec<_> = post
+        .tags
+        .iter()
+        .map(|tag| capitalized(tag))
+        .chain(["Self-published work".into()])
+        .chain(license_category)
+        .collect();
+    let fields = [
+        ("Categories", Some(categories.join("|"))),
+        ("Artist", Some(artist)),
+        (
+            "Attribution",
+            post.has(OLD_WORK).then(|| format!("Photo: <b>{}</b>", html_escape::encode_text(post.creator()))),
+        ),
+        ("License", Some(license)),
+        ("DeletionReason", post.withdrawn.then(|| "Copyright violation".into())),
+    ];
+    let filter = asked.request.param("iiextmetadatafilter");
+    let wanted_fields =
+        fields.into_iter().filter(|(name, _)| filter.is_empty() || filter.split('|').any(|it| it == *name));
+    let metadata: Value = wanted_fields.filter_map(|(name, value)| Some((name, json!({"value": value?})))).collect();
     json!({
         "size": 2_000_000, "width": 3000, "height": 2000, "mime": "image/jpeg",
         "thumburl": asked.picture_url(post, &format!("{width}px-Picture.jpg?utm_content=thumbnail")),
         "thumbwidth": wanted, "thumbheight": wanted * 2 / 3,
         "url": asked.picture_url(post, "Picture.jpg?utm_content=original"),
         "descriptionurl": format!("https://commons.example.org/wiki/File:{}.jpg", post.id),
-        "extmetadata": {
-            "Categories": {"value": categories.join("|")},
-            "Artist": {"value": artist},
-            "License": {"value": license},
-        },
+        "extmetadata": metadata,
     })
 }

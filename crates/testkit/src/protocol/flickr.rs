@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Asked, Post};
 
 const MAX_DEPTH: usize = 4000;
+const MAX_TAGS: usize = 20;
 
 pub fn clean(tag: &str) -> String {
     tag.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
@@ -39,7 +40,13 @@ pub fn search(asked: &Asked) -> Value {
         return fail(111, "Format not found");
     }
     let wanted: Vec<_> = request.param("tags").split(',').map(clean).collect();
-    let mut posts = asked.shelf.matching(|_, tag| wanted.iter().any(|wanted| wanted == tag));
+    let mut posts = asked.posts.matching(|_, tag| wanted.iter().any(|wanted| wanted == tag));
+    if request.param("tag_mode") == "all" {
+        if wanted.len() > MAX_TAGS {
+            return fail(1, "Too many tags in ALL query");
+        }
+        posts.retain(|post| wanted.iter().all(|tag| post.has(tag)));
+    }
     posts.retain(|post| asked.allows("license", license_id(post)) && (post.safe || !asked.filters));
 
     let (size, page) = (request.numeric("per_page", 100).clamp(1, 500), request.numeric("page", 1).max(1));

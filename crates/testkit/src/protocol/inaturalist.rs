@@ -1,5 +1,6 @@
 //! An item's first tag is its taxon, and the others are that taxon's ancestors. Quirks: ancestors are named only in the
-//! identifications, and the licence filter passes an observation if any one of its photos matches.
+//! identifications, the licence filter passes an observation if any one of its photos matches, a hidden photo keeps
+//! its licence, `taxon_name` does not reach descendants, and names are completed loosely.
 
 use serde_json::{Value, json};
 
@@ -16,15 +17,39 @@ fn license_code(post: &Post) -> Option<String> {
     }
 }
 
+fn taxon(number: usize, tag: &str) -> Value {
+    json!({"id": FIRST_TAXON + number, "name": format!("{tag} vulgaris"), "preferred_common_name": tag})
+}
+
+/// The taxa with a word that starts with the query, the most observed first.
+pub fn autocomplete(asked: &Asked) -> Value {
+    let start = format!(" {}", asked.request.param("q"));
+    let mut found: Vec<_> = asked.posts.tags().filter(|(_, tag, _)| format!(" {tag}").contains(&start)).collect();
+    found.sort_by_key(|&(_, _, count)| std::cmp::Reverse(count));
+    let result = |&(number, tag, count): &(usize, &str, usize)| {
+        let mut taxon = taxon(number, tag);
+        taxon["observations_count"] = count.into();
+        taxon["matched_term"] = tag.into();
+        taxon
+    };
+    let results: Vec<_> = found.iter().take(asked.request.numeric("per_page", 10).min(30)).map(result).collect();
+    json!({"total_results": found.len(), "page": 1, "per_page": results.len(), "results": results})
+}
+
 pub fn search(asked: &Asked) -> Value {
     let request = asked.request;
-    let mut posts = match request.query.get("taxon_name") {
-        Some(name) => asked.shelf.mentioning(&[name]),
-        None => {
-            let taxon = request.numeric("taxon_id", 0);
-            asked.shelf.matching(|number, _| FIRST_TAXON + number == taxon)
-        }
+    let mut posts = match request.query.get("taxon_id") {
+        Some(taxa) => asked.posts.matching(|number, _| lists(taxa, number)),
+        None => asked.posts.matching(|_, _| true),
     };
+    let holds = |post: &Post, name: &str, value: &str| match name {
+        "ident_taxon_id" => post.tags.iter().filter_map(|tag| asked.posts.tag_number(tag)).any(|tag| lists(value, tag)),
+        "taxon_name" => post.tags.first().is_some_and(|own| own.split(' ').any(|word| word == value)),
+        "q" => post.mentions(value) || post.title().to_lowercase().contains(value),
+        "spam" => !asked.filters || post.has("spam") == (value == "true"),
+        _ => true,
+    };
+    posts.retain(|post| request.query.iter().all(|(name, value)| holds(post, name, value)));
     let below = request.numeric("id_below", usize::MAX);
     posts.retain(|post| post.id < below && asked.allows("photo_license", &license_code(post).unwrap_or_default()));
     let size = request.numeric("per_page", 30).min(200);
@@ -33,11 +58,8 @@ pub fn search(asked: &Asked) -> Value {
 }
 
 fn observation(asked: &Asked, post: &Post) -> Value {
-    let taxon = |tag: &String| {
-        let id = asked.shelf.tag_number(tag).map(|number| FIRST_TAXON + number);
-        json!({"id": id, "name": format!("{tag} vulgaris"), "preferred_common_name": tag})
-    };
-    let lineage: Vec<_> = post.tags.iter().rev().map(taxon).collect();
+    let lineage: Vec<_> =
+        post.tags.iter().rev().filter_map(|tag| Some(taxon(asked.posts.tag_number(tag)?, tag))).collect();
     let mut own = lineage.last().cloned().unwrap_or(json!({}));
     own["ancestor_ids"] = lineage.iter().map(|taxon| taxon["id"].clone()).collect();
     let mut identified = own.clone();
@@ -46,16 +68,24 @@ fn observation(asked: &Asked, post: &Post) -> Value {
     let photo = json!({
         "id": post.id,
         "license_code": license_code(post),
-        "url": asked.picture_url(post, "square.jpg"),
+        "url": asked.picture_url(post, if post.withdrawn { "assets/media-hidden-square.png" } else { "square.jpg" }),
+        "hidden": post.withdrawn,
+        "flags": [],
         "original_dimensions": {"width": 2048, "height": 1365},
     });
     json!({
         "id": post.id,
         "uri": format!("https://www.inaturalist.org/observations/{}", post.id),
         "tags": [],
+        "spam": post.has("spam"),
         "taxon": own,
         "identifications": [{"taxon": identified}],
         "user": {"login": post.creator(), "name": null},
         "photos": [closed, photo],
     })
+}
+
+/// Whether a list of taxa, parted by commas, has the tag with this number.
+fn lists(taxa: &str, number: usize) -> bool {
+    taxa.split(',').any(|taxon| taxon.parse() == Ok(FIRST_TAXON + number))
 }

@@ -1,11 +1,12 @@
-//! Quirks: loose matching, machine tags, and limits on page size and depth that are reported as 401.
+//! Quirks: loose matching, machine tags, limits on page size and depth that are reported as 401, and
+//! anonymous rates for a key that is not verified, which here is one whose client id is `unverified`.
 
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Asked, Post, error};
+use super::{Asked, Post, error, terms};
 use crate::Request;
 
 const MAX_DEPTH: usize = 240;
@@ -20,7 +21,20 @@ pub fn sign_in(request: &Request) -> Response {
     Json(json!({"access_token": token, "expires_in": 43200, "token_type": "Bearer", "scope": "read"})).into_response()
 }
 
+pub fn is_anonymous(request: &Request) -> bool {
+    request.key.as_ref().and_then(|token| token.strip_prefix(TOKEN_PREFIX)).is_none_or(|client| client == "unverified")
+}
+
+/// The headers name the scope that the request was counted in.
 pub fn search(asked: &Asked) -> Response {
+    let limit = match is_anonymous(asked.request) {
+        true => ("x-ratelimit-limit-anon_burst", "20/min"),
+        false => ("x-ratelimit-limit-oauth2_client_credentials_burst", "100/min"),
+    };
+    ([limit], page(asked)).into_response()
+}
+
+fn page(asked: &Asked) -> Response {
     let request = asked.request;
     let refuse = |detail: String| error(StatusCode::UNAUTHORIZED, json!({"detail": detail}));
     let max_size = match &request.key {
@@ -36,10 +50,12 @@ pub fn search(asked: &Asked) -> Response {
         return refuse(format!("pagination depth may not exceed {MAX_DEPTH} for these requests"));
     }
 
-    let parts = request.param("tags").split('"').zip([false, true].into_iter().cycle());
-    let terms: Vec<_> =
-        parts.flat_map(|(part, quoted)| if quoted { vec![part] } else { part.split_whitespace().collect() }).collect();
-    let mut posts = asked.shelf.mentioning(&terms);
+    // `q` needs all of its terms and `tags` any, and `q` overrides `tags`.
+    let needs_all = request.query.contains_key("q");
+    let terms = terms(request.param(if needs_all { "q" } else { "tags" }));
+    let terms: Vec<_> = terms.iter().map(|term| term.trim_matches('"')).collect();
+    let mut posts = asked.posts.mentioning(&terms);
+    posts.retain(|post| !needs_all || terms.iter().all(|term| post.mentions(term)));
     let admits_sensitive = !asked.filters || !request.param("mature").is_empty();
     posts.retain(|post| asked.allows("license", &post.license_family()) && (post.safe || admits_sensitive));
     posts.truncate(MAX_DEPTH);

@@ -39,6 +39,13 @@ impl Fault {
         Self::Reply { status: 429, headers: vec![("retry-after", retry_after.to_string())], body: Vec::new() }
     }
 
+    /// The page by which Cloudflare turns a network away.
+    pub fn cloudflare_block() -> Self {
+        let headers = [("server", "cloudflare"), ("cf-mitigated", "challenge"), ("content-type", "text/html")];
+        let headers = headers.map(|(name, value)| (name, value.to_owned())).into();
+        Self::Reply { status: 403, headers, body: "<!DOCTYPE html><title>Just a moment...</title>".into() }
+    }
+
     pub fn redirect(location: impl ToString) -> Self {
         Self::Reply { status: 302, headers: vec![("location", location.to_string())], body: Vec::new() }
     }

@@ -13,9 +13,11 @@ use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
+use tiara_core::Window;
 
 use super::{Fault, Kind, Request};
-use crate::protocol::{Asked, Shelf};
+use crate::Protocol;
+use crate::protocol::{Asked, Posts};
 
 type ChooseFault = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
 
@@ -24,11 +26,12 @@ pub struct Behaviour {
     pub latency: Duration,
     pub faults: Option<ChooseFault>,
     pub ignores_filters: bool,
+    pub enforces_limits: bool,
     api_requests: usize,
 }
 
 pub struct Server {
-    pub shelf: Shelf,
+    pub posts: Posts,
     pub address: SocketAddr,
     pub behaviour: Mutex<Behaviour>,
     pub log: Mutex<Vec<Request>>,
@@ -36,8 +39,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(shelf: Shelf, address: SocketAddr) -> Self {
-        Self { shelf, address, behaviour: Mutex::default(), log: Mutex::default(), started: Instant::now() }
+    pub fn new(posts: Posts, address: SocketAddr) -> Self {
+        Self { posts, address, behaviour: Mutex::default(), log: Mutex::default(), started: Instant::now() }
     }
 
     pub async fn serve(self: Arc<Self>, listener: TcpListener) -> std::io::Result<()> {
@@ -72,7 +75,10 @@ impl Server {
         };
         request.key = request.key.take().or(request.query.get("api_key").cloned());
         request.tag = tag_asked(&request);
-        let fault = behaviour.faults.as_mut().and_then(|choose| choose(&request));
+        let too_early =
+            behaviour.enforces_limits.then(|| time_too_early(self.posts.protocol, &request, &log)).flatten();
+        let throttled = too_early.map(|wait| Fault::throttle(wait.as_secs() + 1));
+        let fault = throttled.or_else(|| behaviour.faults.as_mut().and_then(|choose| choose(&request)));
         request.faulted = fault.is_some();
         if let Some(Fault::Delay(delay)) = fault {
             request.until += delay;
@@ -87,8 +93,21 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
 }
 
 fn tag_asked(request: &Request) -> Option<String> {
-    let query = ["tags", "gsrsearch", "taxon_id", "taxon_name"].into_iter().find_map(|name| request.query.get(name))?;
-    Some(query.trim_end_matches(" rating:g").trim_end_matches(" filetype:bitmap").into())
+    let query = ["tags", "gsrsearch", "taxon_id", "q"].into_iter().find_map(|name| request.query.get(name))?;
+    let filters = [" rating:", " -rating:", " filetype:"].into_iter().filter_map(|filter| query.find(filter));
+    Some(query[..filters.min().unwrap_or(query.len())].into())
+}
+
+/// How long the request came too early for the site's own limit, counting the earlier ones that were served.
+fn time_too_early(protocol: Protocol, request: &Request, log: &[Request]) -> Option<Duration> {
+    let quota = protocol.quota(request);
+    let counts =
+        |earlier: &&Request| !earlier.faulted && earlier.kind == request.kind && protocol.quota(earlier) == quota;
+    let wait = |window: &Window| {
+        let oldest = log.iter().rev().filter(counts).nth(window.requests as usize - 1)?;
+        (oldest.at + window.period).checked_sub(request.at)
+    };
+    quota.0.iter().filter_map(wait).max()
 }
 
 fn credential(authorization: &str) -> Option<String> {
@@ -104,7 +123,7 @@ async fn answer(State(server): State<Arc<Server>>, uri: Uri, headers: HeaderMap,
         tokio::time::sleep_until((server.started + request.until).into()).await;
     }
     let filters = !server.behaviour.lock().ignores_filters;
-    let asked = Asked { request: &request, shelf: &server.shelf, host: header(&headers, "host"), filters };
+    let asked = Asked { request: &request, posts: &server.posts, host: header(&headers, "host"), filters };
     let real = asked.answer().unwrap_or_else(|| StatusCode::NOT_FOUND.into_response());
     match fault {
         Some(fault) => fault.spoil(real).await,

@@ -57,7 +57,7 @@ fn a_site_that_is_down_keeps_most_of_the_calls_for_a_resume() {
 #[test]
 fn a_search_killed_during_a_call_and_a_download_repeats_only_those_and_ends_like_an_unbroken_one() {
     let flags = ["--tags", "water,sky", "--policy", "tiara", "--images", "15", "--json"];
-    let [unbroken, scene] = [(); 2].map(|()| Scene::new(Protocol::Inaturalist, 80).with("page_size", 5));
+    let [unbroken, scene] = [(); 2].map(|()| Scene::new(Protocol::Danbooru, 80).with("page_size", 5));
     let expected = unbroken.tiara.run(&unbroken.search(&flags)).succeeded().json();
 
     let hangs = [(Kind::Api, 1), (Kind::Image, 9)];

@@ -17,6 +17,8 @@ pub struct Post {
     /// `None` for all rights reserved.
     pub license: Option<License>,
     pub safe: bool,
+    /// Deleted, hidden or up for deletion, on the sites that still list such posts.
+    pub withdrawn: bool,
 }
 
 impl Post {
@@ -28,13 +30,21 @@ impl Post {
         self.item.creator.as_deref().unwrap_or("Anonymous")
     }
 
+    pub fn has(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own == tag)
+    }
+
+    pub fn mentions(&self, phrase: &str) -> bool {
+        self.tags.iter().any(|tag| mentions(tag, phrase))
+    }
+
     /// Such as `by-sa`, or empty.
     pub fn license_family(&self) -> String {
         self.license.as_ref().map(|license| license.family.to_string()).unwrap_or_default()
     }
 }
 
-pub struct Shelf {
+pub struct Posts {
     pub protocol: Protocol,
     collection: Collection,
     posts: Vec<Post>,
@@ -42,13 +52,14 @@ pub struct Shelf {
     tags: Vec<(String, Vec<usize>)>,
 }
 
-impl Shelf {
+impl Posts {
     pub fn new(protocol: Protocol, collection: Collection) -> Self {
         let post = |(id, item): (usize, Item)| Post {
             id,
             tags: item.tags.iter().map(|tag| protocol.stored_form(tag.text())).collect(),
             license: License::parse(item.license.as_deref().unwrap_or("by-4.0")),
             safe: item.tags.iter().all(|tag| tag.text() != "nsfw"),
+            withdrawn: item.tags.iter().any(|tag| tag.text() == "withdrawn"),
             item,
         };
         let posts: Vec<_> = (1..).zip(collection.items()).map(post).collect();
@@ -65,6 +76,11 @@ impl Shelf {
 
     pub fn picture(&self, id: usize) -> Option<Bytes> {
         self.collection.read(&self.post(id)?.item.url).ok()
+    }
+
+    /// Every tag, with its number and how many posts have it.
+    pub fn tags(&self) -> impl Iterator<Item = (usize, &str, usize)> {
+        self.tags.iter().enumerate().map(|(number, (tag, ids))| (number, tag.as_str(), ids.len()))
     }
 
     pub fn tag_number(&self, tag: &str) -> Option<usize> {
@@ -84,10 +100,12 @@ impl Shelf {
         self.matching(|_, tag| tag == wanted)
     }
 
-    /// Text search finds a phrase anywhere in a tag.
     pub fn mentioning(&self, phrases: &[&str]) -> Vec<&Post> {
-        let mentions =
-            |tag: &str, phrase: &str| tag.contains(phrase) && format!(" {tag} ").contains(&format!(" {phrase} "));
         self.matching(|_, tag| phrases.iter().any(|phrase| mentions(tag, phrase)))
     }
+}
+
+/// Text search finds a phrase anywhere in a tag.
+fn mentions(tag: &str, phrase: &str) -> bool {
+    tag.contains(phrase) && format!(" {tag} ").contains(&format!(" {phrase} "))
 }
