@@ -236,9 +236,7 @@ impl Coordinator {
         METRICS.queue_depth.record(services.scoring.waiting() as u64, &[label("queue", "scoring")]);
         let in_flight = services.parts.settings.scoring_slots.saturating_sub(services.scoring.free());
         METRICS.queue_depth.record(in_flight as u64, &[label("queue", "in_flight")]);
-        for id in services.store().expired(services.parts.settings.keep_searches, EXPIRED_AT_ONCE).await? {
-            services.store().delete(&id).await?;
-        }
+        services.store().expire(services.parts.settings.keep_searches, EXPIRED_AT_ONCE).await?;
         for quota in self.quotas().await? {
             let fullest = quota.windows.iter().map(|window| f64::from(window.used) / f64::from(window.limit));
             METRICS.quota_use.record(fullest.fold(0., f64::max), &[label("source", quota.source)]);

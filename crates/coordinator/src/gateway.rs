@@ -15,7 +15,7 @@ pub use pages::Fetched;
 pub use patience::Patience;
 pub use permits::Gates;
 use tiara_core::{Failure, Filter, Source, SourceInfo, unix_millis};
-use tiara_store::{Shelf, StoreError};
+use tiara_store::{CacheKind, StoreError};
 
 use crate::metrics::{METRICS, label};
 use crate::services::Services;
@@ -34,8 +34,8 @@ pub struct Gateway {
 
 impl Gateway {
     /// What may not be kept is not looked for either.
-    async fn cached(&self, shelf: Shelf, key: &str) -> Option<Bytes> {
-        if self.info.keep_for.is_zero() { None } else { self.services.parts.cache.get(shelf, key).await }
+    async fn cached(&self, kind: CacheKind, key: &str) -> Option<Bytes> {
+        if self.info.keep_for.is_zero() { None } else { self.services.parts.cache.get(kind, key).await }
     }
 }
 
@@ -84,6 +84,6 @@ impl From<Miss> for tiara_core::ApiError {
     }
 }
 
-fn count_lookup(shelf: Shelf, hit: bool) {
-    METRICS.cache_lookups.add(1, &[label("shelf", shelf), label("result", if hit { "hit" } else { "miss" })]);
+fn count_lookup(kind: CacheKind, hit: bool) {
+    METRICS.cache_lookups.add(1, &[label("shelf", kind), label("result", if hit { "hit" } else { "miss" })]);
 }

@@ -30,7 +30,7 @@ use crate::{StoreError, StoreResult};
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-pub enum Shelf {
+pub enum CacheKind {
     Pages,
     Images,
     Features,
@@ -38,7 +38,7 @@ pub enum Shelf {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct ShelfUse {
+pub struct CacheUsage {
     pub entries: u64,
     pub bytes: u64,
 }
@@ -49,33 +49,34 @@ pub trait Cache: Send + Sync {
     /// Equal in all the processes that see the same entries.
     fn identity(&self) -> &str;
 
-    async fn try_get(&self, shelf: Shelf, keys: &[String]) -> StoreResult<Vec<Option<Bytes>>>;
+    async fn try_get(&self, kind: CacheKind, keys: &[String]) -> StoreResult<Vec<Option<Bytes>>>;
 
-    async fn try_put(&self, shelf: Shelf, entries: Vec<(String, Bytes)>, ttl: Duration) -> StoreResult<()>;
+    async fn try_put(&self, kind: CacheKind, entries: Vec<(String, Bytes)>, ttl: Duration) -> StoreResult<()>;
 
-    async fn usage(&self, shelf: Shelf) -> StoreResult<ShelfUse>;
+    async fn usage(&self, kind: CacheKind) -> StoreResult<CacheUsage>;
 
-    async fn clear(&self, shelf: Shelf) -> StoreResult<()>;
+    /// It may forget the other kinds too, where that is the only way.
+    async fn clear(&self, kind: CacheKind) -> StoreResult<()>;
 }
 
 /// A cache that fails has merely forgotten: searches go on without it.
 impl dyn Cache {
-    pub async fn get_many(&self, shelf: Shelf, keys: &[String]) -> Vec<Option<Bytes>> {
-        self.try_get(shelf, keys).await.inspect_err(note_failure).unwrap_or_else(|_| vec![None; keys.len()])
+    pub async fn get_many(&self, kind: CacheKind, keys: &[String]) -> Vec<Option<Bytes>> {
+        self.try_get(kind, keys).await.inspect_err(note_failure).unwrap_or_else(|_| vec![None; keys.len()])
     }
 
-    pub async fn get(&self, shelf: Shelf, key: &str) -> Option<Bytes> {
-        self.get_many(shelf, &[key.to_owned()]).await.pop().flatten()
+    pub async fn get(&self, kind: CacheKind, key: &str) -> Option<Bytes> {
+        self.get_many(kind, &[key.to_owned()]).await.pop().flatten()
     }
 
-    pub async fn put_many(&self, shelf: Shelf, entries: Vec<(String, Bytes)>, ttl: Duration) {
+    pub async fn put_many(&self, kind: CacheKind, entries: Vec<(String, Bytes)>, ttl: Duration) {
         if !ttl.is_zero() && !entries.is_empty() {
-            self.try_put(shelf, entries, ttl).await.unwrap_or_else(|error| note_failure(&error));
+            self.try_put(kind, entries, ttl).await.unwrap_or_else(|error| note_failure(&error));
         }
     }
 
-    pub async fn put(&self, shelf: Shelf, key: &str, value: Bytes, ttl: Duration) {
-        self.put_many(shelf, vec![(key.to_owned(), value)], ttl).await;
+    pub async fn put(&self, kind: CacheKind, key: &str, value: Bytes, ttl: Duration) {
+        self.put_many(kind, vec![(key.to_owned(), value)], ttl).await;
     }
 }
 
@@ -101,6 +102,6 @@ impl Default for CacheSettings {
 pub async fn open_cache(settings: &CacheSettings, folder: &Path) -> StoreResult<Arc<dyn Cache>> {
     Ok(match &settings.url {
         Some(url) => Arc::new(shared::RedisCache::open(url)?),
-        None => Arc::new(files::FileCache::open(&folder.join("cache.sqlite"), settings.size.0).await?),
+        None => Arc::new(files::FileCache::open(&folder.join("cache.sqlite"), settings.size.0).await),
     })
 }

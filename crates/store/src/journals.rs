@@ -44,8 +44,8 @@ pub trait Journals: Send + Sync {
     /// The leases that the store has down for this owner, on fleet searches.
     async fn leases(&self, owner: &str) -> StoreResult<Vec<Lease>>;
 
-    /// Up to `count` fleet searches that have rested for longer than `age`.
-    async fn expired(&self, age: Duration, count: u32) -> StoreResult<Vec<String>>;
+    /// Deletes, in one step, up to `count` fleet searches that have rested for longer than `age`, and says how many.
+    async fn expire(&self, age: Duration, count: u32) -> StoreResult<u32>;
 
     /// The tenant's ledger, and how many of its searches are active.
     async fn usage(&self, tenant: &str) -> StoreResult<(Usage, u32)>;

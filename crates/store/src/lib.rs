@@ -3,6 +3,7 @@
 //! The store may not forget and the cache may, so they are two traits. Each has one contract, kept by SQLite and Redis.
 
 mod cache;
+mod clock;
 mod documents;
 mod journals;
 mod quotas;
@@ -13,6 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use cache::*;
+pub use clock::Clock;
 pub use documents::*;
 pub use journals::*;
 pub use quotas::*;
@@ -20,7 +22,7 @@ use serde::Deserialize;
 use tiara_core::{ApiError, Secret};
 
 /// The layout of the store and of all that is kept in it. A change that older data cannot meet needs a migration.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 pub trait Store: Journals + Quotas + Documents {}
 
@@ -36,9 +38,18 @@ pub struct StoreSettings {
 }
 
 pub async fn open_store(settings: &StoreSettings, folder: &Path) -> StoreResult<Arc<dyn Store>> {
+    open_store_with_clock(settings, folder, None).await
+}
+
+/// With a `clock`, the store tells the time by it, and not by this machine or by Redis.
+pub async fn open_store_with_clock(
+    settings: &StoreSettings,
+    folder: &Path,
+    clock: Option<Clock>,
+) -> StoreResult<Arc<dyn Store>> {
     Ok(match &settings.url {
-        Some(url) => Arc::new(redis::RedisStore::open(url, settings.sentinels.as_ref()).await?),
-        None => Arc::new(sqlite::SqliteStore::open(&folder.join("store.sqlite"))?),
+        Some(url) => Arc::new(redis::RedisStore::open(url, settings.sentinels.as_ref(), clock).await?),
+        None => Arc::new(sqlite::SqliteStore::open(&folder.join("store.sqlite"), clock)?),
     })
 }
 
@@ -64,6 +75,10 @@ pub enum StoreError {
     /// The search was deleted, or has another owner now.
     #[error("the search was deleted or taken over by another process")]
     Fenced,
+    /// What the file or the record holds cannot be read.
+    #[error("{0}")]
+    Damaged(String),
+    /// Someone must mend the cause, such as a full disk or a wrong password.
     #[error("{0}")]
     Unusable(String),
 }
@@ -71,18 +86,18 @@ pub enum StoreError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Unusable(message) => Self::Internal(message),
+            StoreError::Damaged(message) | StoreError::Unusable(message) => Self::Internal(message),
             other => Self::Unavailable(other.to_string()),
         }
     }
 }
 
 fn check_format(found: u32) -> StoreResult<()> {
-    if found == FORMAT_VERSION {
+    if found <= FORMAT_VERSION {
         return Ok(());
     }
     Err(StoreError::Unusable(format!(
-        "the store has format version {found}, and this Tiara reads version {FORMAT_VERSION}: upgrade Tiara"
+        "the store has format version {found}, and this Tiara reads up to version {FORMAT_VERSION}: upgrade Tiara"
     )))
 }
 

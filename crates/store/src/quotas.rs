@@ -16,7 +16,7 @@ pub(crate) const SHORT_RETRY: Duration = Duration::from_millis(15);
 
 /// Exact rolling windows, shared by weight.
 ///
-/// A gate is one site credential or one image host. It logs each permit with the latest moment at which its request
+/// A rate limit belongs to one site credential or one image host. It logs each permit with the latest moment at which its request
 /// can reach the host: the permit's expiry at first, and the moment of the answer once there is one. A permit takes a
 /// place in flight until that moment, and counts in each window for a full period after it.
 ///
@@ -24,25 +24,25 @@ pub(crate) const SHORT_RETRY: Duration = Duration::from_millis(15);
 /// have room for all that is owed to waiting tenants who are behind it.
 #[async_trait]
 pub trait Quotas: Send + Sync {
-    /// In one atomic step: checks the fence, budget, lock, pause and limits, then charges budget, gate and ledger.
+    /// In one atomic step: checks the fence, budget, lock, pause and limits, then charges budget, rate limit and ledger.
     /// Asking again with the same permit charges nothing more.
-    async fn acquire(&self, ask: &Ask) -> StoreResult<Answer>;
+    async fn acquire(&self, ask: &PermitRequest) -> StoreResult<PermitAnswer>;
 
     /// Moves a permit's moment to `lifetime` from now. Zero says that its request has been answered.
-    async fn hold(&self, gate: &str, permit: &str, lifetime: Duration) -> StoreResult<()>;
+    async fn hold(&self, rate_limit: &str, permit: &str, lifetime: Duration) -> StoreResult<()>;
 
-    /// Closes the gate to everyone for at least this long.
-    async fn pause(&self, gate: &str, duration: Duration) -> StoreResult<()>;
+    /// Grants nobody a permit for at least this long.
+    async fn pause(&self, rate_limit: &str, duration: Duration) -> StoreResult<()>;
 
     /// Takes the lock, or changes how long its holder keeps it; zero frees it. `false` if another has it.
     async fn lock(&self, lock: &Lock) -> StoreResult<bool>;
 
-    async fn inspect(&self, gate: &str, limits: &Limits) -> StoreResult<GateState>;
+    async fn inspect(&self, rate_limit: &str, limits: &Limits) -> StoreResult<RateLimitState>;
 }
 
 #[derive(Clone, Debug)]
-pub struct Ask {
-    pub gate: String,
+pub struct PermitRequest {
+    pub rate_limit: String,
     pub limits: Limits,
     pub tenant: String,
     pub weight: u32,
@@ -68,7 +68,7 @@ pub struct Lock {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum PermitAnswer {
     Granted,
     BudgetSpent,
     /// Another holds the lock: its answer should soon be in the cache.
@@ -91,7 +91,7 @@ pub enum Obstacle {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct GateState {
+pub struct RateLimitState {
     /// Permits in each window.
     pub used: Vec<u32>,
     /// Waiting tenants, the next to be served first.

@@ -12,21 +12,27 @@ use redis::{ErrorKind, FromRedisValue, InfoDict, Script, ServerErrorKind, Value}
 use tiara_core::Secret;
 
 pub(crate) use self::link::Link;
-use crate::{FORMAT_VERSION, StoreError, StoreResult, check_format};
+use crate::clock::NOTED_EVERY;
+use crate::{Clock, FORMAT_VERSION, StoreError, StoreResult, check_format};
 
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| {
     Script::new(concat!(
         include_str!("redis/prelude.lua"),
+        include_str!("redis/migrations.lua"),
         include_str!("redis/journals.lua"),
+        include_str!("redis/documents.lua"),
         include_str!("redis/quotas.lua"),
         "return dispatch()"
     ))
 });
 
+const OLDEST_REDIS: u32 = 7;
+
 pub(crate) struct RedisStore {
     link: Link,
     /// Names the data as we last saw it. A Redis that lacks this name has lost what it held.
     epoch: Mutex<String>,
+    clock: Option<Clock>,
 }
 
 /// Whether an operation must reach the replicas before it counts.
@@ -37,9 +43,11 @@ enum Durability {
 }
 
 impl RedisStore {
-    pub async fn open(url: &Secret, sentinels: Option<&Secret>) -> StoreResult<Self> {
-        let store = Self { link: Link::new(url, sentinels, "TIARA_STORE__URL")?, epoch: Mutex::default() };
-        let (memory,): (InfoDict,) = store.link.query(redis::pipe().cmd("INFO").arg("memory")).await?;
+    pub async fn open(url: &Secret, sentinels: Option<&Secret>, clock: Option<Clock>) -> StoreResult<Self> {
+        let store = Self { link: Link::new(url, sentinels, "TIARA_STORE__URL")?, epoch: Mutex::default(), clock };
+        let (server, memory): (InfoDict, InfoDict) =
+            store.link.query(redis::pipe().cmd("INFO").arg("server").cmd("INFO").arg("memory")).await?;
+        check_version(&server.get::<String>("redis_version").unwrap_or_default())?;
         if let Some(policy) = memory.get::<String>("maxmemory_policy").filter(|policy| policy != "noeviction") {
             return Err(StoreError::Unusable(format!(
                 "the Redis at TIARA_STORE__URL evicts keys (maxmemory-policy is {policy}), which would lose searches \
@@ -60,7 +68,8 @@ impl RedisStore {
         let session = self.link.session().await?;
         let known = self.epoch.lock().clone();
         let mut call = SCRIPT.prepare_invoke();
-        call.arg(operation).arg(&known).arg(FORMAT_VERSION).arg(parameters.to_string());
+        let time = self.clock.as_ref().map(|clock| clock().to_string()).unwrap_or_default();
+        call.arg(operation).arg(&known).arg(FORMAT_VERSION).arg(time).arg(NOTED_EVERY).arg(parameters.to_string());
         for blob in blobs {
             call.arg(*blob);
         }
@@ -81,5 +90,15 @@ impl RedisStore {
             self.link.await_replicas(&session).await?;
         }
         T::from_redis_value(reply).map_err(|error| StoreError::Unusable(format!("the store's reply is odd: {error}")))
+    }
+}
+
+/// Earlier versions wrap a script's errors, so a demoted primary could not be told from a faulty script.
+fn check_version(version: &str) -> StoreResult<()> {
+    match version.split('.').next().and_then(|major| major.parse::<u32>().ok()) {
+        Some(major) if major < OLDEST_REDIS => Err(StoreError::Unusable(format!(
+            "the Redis at TIARA_STORE__URL is version {version}, and the store needs {OLDEST_REDIS}.0 or later: upgrade it"
+        ))),
+        _ => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::{VariantArray, VariantNames};
-use tiara_store::Shelf;
+use tiara_store::CacheKind;
 
 use crate::settings::Settings;
 use crate::{backend, output};
@@ -27,25 +27,25 @@ enum Action {
     Show,
     /// Empty the cache, or some of it. Searches and quotas are not touched
     Clear {
-        #[arg(value_parser = PossibleValuesParser::new(<Shelf as VariantNames>::VARIANTS).try_map(|name| name.parse::<Shelf>()))]
-        kinds: Vec<Shelf>,
+        #[arg(value_parser = PossibleValuesParser::new(<CacheKind as VariantNames>::VARIANTS).try_map(|name| name.parse::<CacheKind>()))]
+        kinds: Vec<CacheKind>,
     },
 }
 
 pub async fn run(args: CacheArgs, settings: Settings) -> Result<ExitCode> {
     let cache = backend::cache(&settings).await?;
-    let mut shelves = Vec::new();
-    for &shelf in <Shelf as VariantArray>::VARIANTS {
-        if matches!(&args.action, Some(Action::Clear { kinds }) if kinds.is_empty() || kinds.contains(&shelf)) {
-            cache.clear(shelf).await?;
+    let mut kinds = Vec::new();
+    for &kind in <CacheKind as VariantArray>::VARIANTS {
+        if matches!(&args.action, Some(Action::Clear { kinds }) if kinds.is_empty() || kinds.contains(&kind)) {
+            cache.clear(kind).await?;
         }
-        shelves.push((shelf.to_string(), cache.usage(shelf).await?));
+        kinds.push((kind.to_string(), cache.usage(kind).await?));
     }
     if args.json {
-        output::print_json(&shelves.into_iter().collect::<std::collections::BTreeMap<_, _>>())?;
+        output::print_json(&kinds.into_iter().collect::<std::collections::BTreeMap<_, _>>())?;
     } else {
         let rows =
-            shelves.into_iter().map(|(name, used)| [name, used.entries.to_string(), ByteSize(used.bytes).to_string()]);
+            kinds.into_iter().map(|(name, used)| [name, used.entries.to_string(), ByteSize(used.bytes).to_string()]);
         output::print_table(["cache", "entries", "size"], rows)?;
         if settings.cache.url.is_none() {
             output::note(format_args!("In {}, up to {}", settings.cache_folder()?.display(), settings.cache.size));

@@ -11,7 +11,7 @@ use tiara_coordinator::{Coordinator, Probe};
 use tiara_core::{ModelSpec, Scorer, SearchSpec, WindowUse};
 use tiara_models::BuiltIn;
 use tiara_scorer::LocalScorer;
-use tiara_store::{Lock, Shelf, open_store};
+use tiara_store::{CacheKind, Lock, open_store};
 
 use crate::settings::Settings;
 use crate::{backend, output};
@@ -75,8 +75,8 @@ async fn store(settings: &Settings) -> Result<String> {
 
 async fn cache(settings: &Settings) -> Result<String> {
     let (cache, key, value) = (backend::cache(settings).await?, "doctor".to_owned(), Bytes::from("kept"));
-    cache.try_put(Shelf::Tags, vec![(key.clone(), value.clone())], Duration::from_secs(30)).await?;
-    let kept = cache.try_get(Shelf::Tags, &[key]).await?;
+    cache.try_put(CacheKind::Tags, vec![(key.clone(), value.clone())], Duration::from_secs(30)).await?;
+    let kept = cache.try_get(CacheKind::Tags, &[key]).await?;
     ensure!(kept == [Some(value)], "it does not keep what it is given: raise TIARA_CACHE__SIZE, or Redis's maxmemory");
     Ok(match settings.cache.url {
         Some(_) => "Redis".to_owned(),

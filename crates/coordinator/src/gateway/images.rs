@@ -8,7 +8,7 @@ use tiara_core::{
     Analysis, Cause, Failure, ModelInfo, ModelSpec, Output, Scorer, ScorerError, bytes_to_floats, digest,
     floats_to_bytes,
 };
-use tiara_store::Shelf;
+use tiara_store::CacheKind;
 use url::Url;
 
 use super::permits::Gate;
@@ -77,7 +77,7 @@ impl Gateway {
             return vec![None; digests.len()];
         }
         let keys: Vec<String> = digests.iter().map(|file| features_key(model, file)).collect();
-        let cached = self.services.parts.cache.get_many(Shelf::Features, &keys).await;
+        let cached = self.services.parts.cache.get_many(CacheKind::Features, &keys).await;
         cached.iter().map(|bytes| unpack(model, bytes.as_deref()?)).collect()
     }
 
@@ -106,7 +106,7 @@ impl Gateway {
                 charge: None,
                 memory: USUAL_IMAGE,
                 listener,
-                cached: &|| self.cached(Shelf::Images, key).boxed(),
+                cached: &|| self.cached(CacheKind::Images, key).boxed(),
                 send: &|| oracle.fetch(&self.source, target.as_str()),
             };
             let (bytes, mut memory, from_cache) = match self.request(&request, &mut 0).await? {
@@ -118,7 +118,7 @@ impl Gateway {
                     continue;
                 }
             };
-            count_lookup(Shelf::Images, from_cache);
+            count_lookup(CacheKind::Images, from_cache);
             memory.iter_mut().for_each(|memory| memory.settle(bytes.len()));
             return Ok(Download { bytes, fresh: (!from_cache).then(|| key.clone()), from_cache, _memory: memory });
         }
@@ -128,7 +128,7 @@ impl Gateway {
     async fn finish(&self, download: &Download, is_image: bool) {
         if let Some(key) = &download.fresh {
             if is_image {
-                self.services.parts.cache.put(Shelf::Images, key, download.bytes.clone(), self.info.keep_for).await;
+                self.services.parts.cache.put(CacheKind::Images, key, download.bytes.clone(), self.info.keep_for).await;
             }
             self.unlock(key, is_image).await;
         }
@@ -156,7 +156,7 @@ impl Gateway {
         let lock = self.lock(&key).filter(|_| download.fresh.is_none());
         loop {
             if let Some(analysis) = self.cached_features(&examiner.info, &[file]).await.pop().flatten() {
-                count_lookup(Shelf::Features, true);
+                count_lookup(CacheKind::Features, true);
                 return Ok(analysis);
             }
             match &lock {
@@ -166,10 +166,10 @@ impl Gateway {
                 _ => break,
             }
         }
-        count_lookup(Shelf::Features, false);
+        count_lookup(CacheKind::Features, false);
         let analysed = self.analyse(&download.bytes, examiner, listener).await;
         if let Ok(analysis) = &analysed {
-            self.services.parts.cache.put(Shelf::Features, &key, pack(analysis), self.info.keep_for).await;
+            self.services.parts.cache.put(CacheKind::Features, &key, pack(analysis), self.info.keep_for).await;
         }
         if lock.is_some() {
             self.unlock(&key, analysed.is_ok()).await;

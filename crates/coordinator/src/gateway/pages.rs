@@ -2,7 +2,7 @@ use std::sync::atomic::AtomicU32;
 
 use futures::FutureExt;
 use tiara_core::{ApiTerms, Cause, Cursor, Failure, OracleError, Page, Tag, digest};
-use tiara_store::{Lease, Shelf};
+use tiara_store::{CacheKind, Lease};
 
 use super::permits::Gate;
 use super::requests::{Reply, Request};
@@ -39,7 +39,7 @@ impl Gateway {
             charge,
             memory: 0,
             listener,
-            cached: &|| async move { decode(&self.cached(Shelf::Pages, key).await?).ok() }.boxed(),
+            cached: &|| async move { decode(&self.cached(CacheKind::Pages, key).await?).ok() }.boxed(),
             send: &|| {
                 METRICS.calls.add(1, &[label("source", self.metric_name())]);
                 list()
@@ -47,11 +47,11 @@ impl Gateway {
         };
         let mut calls = 0;
         let reply = self.request(&request, &mut calls).await;
-        count_lookup(Shelf::Pages, matches!(reply, Ok(Reply::Cached(..))));
+        count_lookup(CacheKind::Pages, matches!(reply, Ok(Reply::Cached(..))));
         let page = match reply {
             Ok(Reply::Cached(page, _)) => Ok(page),
             Ok(Reply::Fresh(page, _)) => {
-                cache.put(Shelf::Pages, key, encode(&page).into(), self.info.keep_for).await;
+                cache.put(CacheKind::Pages, key, encode(&page).into(), self.info.keep_for).await;
                 self.unlock(key, true).await;
                 Ok(page)
             }

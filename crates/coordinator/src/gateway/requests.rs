@@ -6,7 +6,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::BoxFuture;
 use tiara_core::{Cause, Failure, Limits, OracleError};
-use tiara_store::{Answer, Ask, Charge, Lease, Lock, PERMIT_LIFETIME};
+use tiara_store::{Charge, Lease, Lock, PERMIT_LIFETIME, PermitAnswer, PermitRequest};
 use tokio::time::{Instant, sleep};
 
 use super::permits::{Gate, keep_alive};
@@ -195,19 +195,19 @@ impl Gateway {
             let (answer, asked) = patiently(attempt, |part| announce(Some(Wait::for_part(part)))).await?;
             let retry = match answer {
                 // This process may have been frozen: a permit that is too old must not be used.
-                Answer::Granted if asked.elapsed() > OLDEST_PERMIT => Duration::ZERO,
-                Answer::Granted => {
+                PermitAnswer::Granted if asked.elapsed() > OLDEST_PERMIT => Duration::ZERO,
+                PermitAnswer::Granted => {
                     line.announce(None);
                     let labels = [label("source", self.metric_name()), label("gate", gate.kind)];
                     METRICS.quota_wait.record(wanted.elapsed().as_secs_f64(), &labels);
                     return Ok((Admitted::Permit(ask.permit), memory));
                 }
-                Answer::BudgetSpent => return Err(Miss::OutOfCalls),
-                Answer::Locked => {
+                PermitAnswer::BudgetSpent => return Err(Miss::OutOfCalls),
+                PermitAnswer::Locked => {
                     (front, looked) = (None, None);
                     LOCK_POLL
                 }
-                Answer::Wait { obstacle, retry, estimate } => {
+                PermitAnswer::Wait { obstacle, retry, estimate } => {
                     announce(gate.explain(obstacle, estimate));
                     retry
                 }
@@ -217,13 +217,13 @@ impl Gateway {
         }
     }
 
-    fn ask<T>(&self, request: &Request<'_, T>, permit: &str, weight: u32) -> Ask {
+    fn ask<T>(&self, request: &Request<'_, T>, permit: &str, weight: u32) -> PermitRequest {
         let charge = |(lease, budget): (&Lease, &AtomicU32)| Charge {
             lease: lease.clone(),
             max_calls: budget.load(Ordering::Relaxed),
         };
-        Ask {
-            gate: request.gate.name.clone(),
+        PermitRequest {
+            rate_limit: request.gate.name.clone(),
             limits: request.gate.limits.clone(),
             tenant: self.tenant.clone(),
             weight,

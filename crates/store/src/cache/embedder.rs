@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use tiara_core::{EmbedError, Embedder, Vector, bytes_to_floats, digest, floats_to_bytes};
 use tokio::runtime::Handle;
 
-use super::{Cache, Shelf};
+use super::{Cache, CacheKind};
 
 const KEEP_FOR: Duration = Duration::from_secs(365 * 24 * 3600);
 /// About 300 MB of MiniLM's vectors.
@@ -35,12 +35,12 @@ impl CachedEmbedder {
 
     fn load_or_compute(&self, texts: &[&str]) -> Result<Vec<Vector>, EmbedError> {
         let keys: Vec<String> = texts.iter().map(|text| digest([self.identity(), text])).collect();
-        let cached = self.runtime.block_on(self.cache.get_many(Shelf::Tags, &keys));
+        let cached = self.runtime.block_on(self.cache.get_many(CacheKind::Tags, &keys));
         let found = cached.iter().map(|bytes| bytes.as_deref().map(bytes_to_floats)).collect();
         fill_gaps(found, |gaps| {
             let vectors = self.model.embed(&gaps.iter().map(|&index| texts[index]).collect::<Vec<_>>())?;
             let entries = gaps.iter().zip(&vectors).map(|(&index, v)| (keys[index].clone(), floats_to_bytes(v).into()));
-            self.runtime.block_on(self.cache.put_many(Shelf::Tags, entries.collect(), KEEP_FOR));
+            self.runtime.block_on(self.cache.put_many(CacheKind::Tags, entries.collect(), KEEP_FOR));
             Ok(vectors)
         })
     }

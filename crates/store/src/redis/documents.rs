@@ -2,9 +2,10 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use redis::{FromRedisValue, Pipeline, pipe};
+use serde_json::json;
 
-use super::RedisStore;
-use crate::{Documents, StoreResult};
+use super::{Durability, RedisStore};
+use crate::{Documents, Lease, StoreResult};
 
 fn name(table: &str) -> String {
     format!("tiara:table:{table}")
@@ -40,6 +41,18 @@ impl Documents for RedisStore {
         }
         let added: Vec<u32> = self.write(put.atomic()).await?;
         Ok(if replace { added.len() as u32 } else { added.iter().sum() })
+    }
+
+    async fn put_documents_fenced(
+        &self,
+        lease: &Lease,
+        table: &str,
+        documents: Vec<(String, Vec<u8>)>,
+        replace: bool,
+    ) -> StoreResult<()> {
+        let parameters = json!({ "id": lease.search, "fence": lease.fence, "table": name(table), "replace": replace });
+        let blobs: Vec<&[u8]> = documents.iter().flat_map(|(key, value)| [key.as_bytes(), value]).collect();
+        self.run("put_documents", parameters, &blobs, Durability::Replicas).await
     }
 
     async fn remove_document(&self, table: &str, key: &str) -> StoreResult<bool> {

@@ -1,7 +1,7 @@
 -- search:ID     hash: number, tenant, fleet, status, calls, owner, fence
 -- journal:ID, inbox:ID   lists
 -- searches:TENANT   ids by number        active:TENANT   ids that are not resting
--- owners, adopters  names by the end of their life
+-- heartbeats, adopters   owners by the end of their life
 -- owned:OWNER   its fleet searches       wakes:OWNER     ids to look at
 -- orphans       active fleet searches with no owner, by number
 -- rested        fleet searches by when they came to rest
@@ -24,7 +24,7 @@ local function held(id, fence)
 end
 
 local function is_owned(search)
-  return search.owner and (tonumber(call('ZSCORE', 'tiara:owners', search.owner)) or 0) > now
+  return search.owner and (tonumber(call('ZSCORE', 'tiara:heartbeats', search.owner)) or 0) > now
 end
 
 local function spend(search, calls, cache_hits, images)
@@ -109,16 +109,20 @@ function operations.records()
   return records
 end
 
-function operations.delete()
-  local search = load(p.id)
+local function delete(id)
+  local search = load(id)
   if not search then return end
   wake_owner(search)
   disown(search)
-  call('SREM', active_key(search.tenant), p.id)
+  call('SREM', active_key(search.tenant), id)
   for _, index in ipairs({ 'tiara:orphans', 'tiara:rested', 'tiara:searches:' .. search.tenant }) do
-    call('ZREM', index, p.id)
+    call('ZREM', index, id)
   end
-  call('UNLINK', search_key(p.id), journal_key(p.id), inbox_key(p.id))
+  call('UNLINK', search_key(id), journal_key(id), inbox_key(id))
+end
+
+function operations.delete()
+  delete(p.id)
 end
 
 function operations.append()
@@ -171,13 +175,13 @@ function operations.release()
   return 1
 end
 
-local function bury(owner)
+local function release_all(owner)
   for _, id in ipairs(call('SMEMBERS', 'tiara:owned:' .. owner)) do
     local search = load(id)
     disown(search)
     offer(search)
   end
-  call('ZREM', 'tiara:owners', owner)
+  call('ZREM', 'tiara:heartbeats', owner)
   call('ZREM', 'tiara:adopters', owner)
   call('DEL', 'tiara:wakes:' .. owner)
 end
@@ -197,13 +201,13 @@ local function adopt_share(owner)
 end
 
 function operations.heartbeat()
-  local lapsed = call('ZADD', 'tiara:owners', now + p.ttl, p.owner)
+  local lapsed = call('ZADD', 'tiara:heartbeats', now + p.ttl, p.owner)
   if p.adopt then
     call('ZADD', 'tiara:adopters', now + p.ttl, p.owner)
   else
     call('ZREM', 'tiara:adopters', p.owner)
   end
-  for _, owner in ipairs(call('ZRANGEBYSCORE', 'tiara:owners', '-inf', now)) do bury(owner) end
+  for _, owner in ipairs(call('ZRANGEBYSCORE', 'tiara:heartbeats', '-inf', now)) do release_all(owner) end
   local wakes = 'tiara:wakes:' .. p.owner
   local woken = call('SMEMBERS', wakes)
   call('DEL', wakes)
@@ -216,8 +220,10 @@ function operations.leases()
   return leases
 end
 
-function operations.expired()
-  return call('ZRANGEBYSCORE', 'tiara:rested', '-inf', now - p.age, 'LIMIT', 0, p.count)
+function operations.expire()
+  local ids = call('ZRANGEBYSCORE', 'tiara:rested', '-inf', now - p.age, 'LIMIT', 0, p.count)
+  for _, id in ipairs(ids) do delete(id) end
+  return #ids
 end
 
 function operations.usage()

@@ -100,8 +100,8 @@ impl Journals for RedisStore {
         self.run("leases", json!({ "owner": owner }), &[], Primary).await.map(leases)
     }
 
-    async fn expired(&self, age: Duration, count: u32) -> StoreResult<Vec<String>> {
-        self.run("expired", json!({ "age": millis(age), "count": count }), &[], Primary).await
+    async fn expire(&self, age: Duration, count: u32) -> StoreResult<u32> {
+        self.run("expire", json!({ "age": millis(age), "count": count }), &[], Primary).await
     }
 
     async fn usage(&self, tenant: &str) -> StoreResult<(Usage, u32)> {

@@ -1,21 +1,23 @@
--- The same rules as sqlite/quotas.rs, and held to them by one contract suite.
--- permits:GATE  names by their moment     memory:GATE  the longest period that anyone has asked about
--- places:GATE   tenant to { virtual time, weight, until, what it waits for }
--- pause:GATE, lock:NAME   keys that expire
-local function permits_key() return 'tiara:permits:' .. p.gate end
-local function places_key() return 'tiara:places:' .. p.gate end
+-- The same rules as sqlite/quotas.rs, and held to them by a differential test.
+-- permits:LIMIT names by their moment     memory:LIMIT the longest period that anyone has asked about
+-- places:LIMIT  tenant to { virtual time, weight, until, what it waits for }
+-- pause:LIMIT   its end                   lock:NAME    its end and its holder
+-- Keys expire only to free their memory, some time after the moment that they hold.
+local SLACK = 60000
+local function permits_key() return 'tiara:permits:' .. p.rate_limit end
+local function places_key() return 'tiara:places:' .. p.rate_limit end
 local function after(moment) return string.format('(%d', moment) end
 local function permits_after(moment) return call('ZCOUNT', permits_key(), after(moment), '+inf') end
-local function paused() return math.max(call('PTTL', 'tiara:pause:' .. p.gate), 0) end
+local function paused() return math.max((tonumber(call('GET', 'tiara:pause:' .. p.rate_limit)) or 0) - now, 0) end
 
 local function is_free(lock)
-  local holder = call('GET', 'tiara:lock:' .. lock.name)
-  return not holder or holder == lock.holder
+  local ends, holder = string.match(call('GET', 'tiara:lock:' .. lock.name) or '', '^(%d+):(.*)$')
+  return not ends or tonumber(ends) <= now or holder == lock.holder
 end
 
 local function set_lock(lock)
   if lock.ttl > 0 then
-    call('SET', 'tiara:lock:' .. lock.name, lock.holder, 'PX', lock.ttl)
+    call('SET', 'tiara:lock:' .. lock.name, string.format('%d:%s', now + lock.ttl, lock.holder), 'PX', lock.ttl + SLACK)
   else
     call('DEL', 'tiara:lock:' .. lock.name)
   end
@@ -96,11 +98,11 @@ local function obstacle(owed, ahead, kept_for)
 end
 
 local function log_permit(lifetime, period)
-  local memory_key = 'tiara:memory:' .. p.gate
+  local memory_key = 'tiara:memory:' .. p.rate_limit
   local memory = math.max(tonumber(call('GET', memory_key)) or 0, period)
   call('ZREMRANGEBYSCORE', permits_key(), '-inf', now - memory)
   call('ZADD', permits_key(), now + lifetime, p.permit)
-  local keep = math.max(call('PTTL', permits_key()), memory + lifetime)
+  local keep = math.max(call('PTTL', permits_key()), memory + lifetime + SLACK)
   call('PEXPIRE', permits_key(), keep)
   call('SET', memory_key, memory, 'PX', keep)
 end
@@ -124,7 +126,7 @@ function operations.acquire()
     local advance = reason and 0 or 1 / p.weight
     local place = cmsgpack.pack(virtual_time + advance, p.weight, now + retry + p.place_kept, reason or '')
     call('HSET', places_key(), p.tenant, place)
-    call('PEXPIRE', places_key(), p.longest_retry + p.place_kept)
+    call('PEXPIRE', places_key(), p.longest_retry + p.place_kept + SLACK)
   end
   if reason then return { reason, retry, estimate } end
 
@@ -140,7 +142,9 @@ function operations.hold()
 end
 
 function operations.pause()
-  if p.duration > paused() then call('SET', 'tiara:pause:' .. p.gate, 1, 'PX', p.duration) end
+  if p.duration > paused() then
+    call('SET', 'tiara:pause:' .. p.rate_limit, now + p.duration, 'PX', p.duration + SLACK)
+  end
 end
 
 function operations.lock()

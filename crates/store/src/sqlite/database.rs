@@ -1,5 +1,5 @@
 use std::fs::{self, File, OpenOptions};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,41 +10,24 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{StoreError, StoreResult};
 
 /// One connection, used off the async threads.
-pub(crate) struct Database(Arc<Mutex<Connection>>);
+pub(crate) struct Database {
+    connection: Arc<Mutex<Connection>>,
+    path: PathBuf,
+}
 
 impl Database {
-    /// Lays out a new file as `schema`, and returns the version of what is there.
-    pub fn open(path: &Path, schema: &str, version: u32) -> StoreResult<(Self, u32)> {
-        let open = || -> Result<_, Box<dyn std::error::Error>> {
-            if let Some(folder) = path.parent() {
-                fs::create_dir_all(folder)?;
-            }
-            // SQLite does not wait when two processes turn a new file's log on together.
-            let setting_up = File::create(path.with_extension("lock"))?;
-            setting_up.lock()?;
-            if !path.exists() {
-                create_private(path)?;
-            }
-            let mut connection = Connection::open(path)?;
-            connection.busy_timeout(Duration::from_secs(30))?;
-            connection.set_prepared_statement_cache_capacity(64);
-            connection.execute_batch(
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
-                 PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;",
-            )?;
-            let mut found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if found == 0 {
-                let transaction = connection.transaction()?;
-                transaction.execute_batch(schema)?;
-                transaction.pragma_update(None, "user_version", version)?;
-                transaction.commit()?;
-                found = version;
-            }
-            Ok((Self(Arc::new(Mutex::new(connection))), found))
-        };
-        open().map_err(|error| {
+    /// Runs the `migrations` that the file has not had. Also returns the version that it is then at.
+    pub fn open(path: &Path, migrations: &[&str]) -> StoreResult<(Self, u32)> {
+        let unusable = |error: std::io::Error| {
             StoreError::Unusable(format!("cannot open {}: {error}. TIARA_HOME chooses another folder", path.display()))
-        })
+        };
+        // SQLite does not wait when two processes turn a new file's log on together.
+        let _setting_up = lock_for_setup(path).map_err(unusable)?;
+        if !path.exists() {
+            create_private(path).map_err(unusable)?;
+        }
+        let (connection, version) = connect(path, migrations).map_err(|error| about_file(error.into(), path))?;
+        Ok((Self { connection: Arc::new(Mutex::new(connection)), path: path.to_owned() }, version))
     }
 
     pub async fn read<T: Send + 'static>(
@@ -61,12 +44,12 @@ impl Database {
         self.transact(TransactionBehavior::Immediate, work).await
     }
 
-    async fn transact<T: Send + 'static>(
+    pub async fn transact<T: Send + 'static>(
         &self,
         behavior: TransactionBehavior,
         work: impl FnOnce(&Sql) -> StoreResult<T> + Send + 'static,
     ) -> StoreResult<T> {
-        let connection = self.0.clone();
+        let connection = self.connection.clone();
         // The lock is fair. If the caller itself queued, and then stopped polling for a while, all behind it would hang.
         let in_turn = AbortOnDropHandle::new(tokio::spawn(async move {
             let mut connection = connection.lock_owned().await;
@@ -78,7 +61,42 @@ impl Database {
             };
             tokio::task::spawn_blocking(run).await
         }));
-        in_turn.await.flatten().map_err(|error| StoreError::Unusable(error.to_string()))?
+        let done = in_turn.await.flatten().map_err(|error| StoreError::Unusable(error.to_string()))?;
+        done.map_err(|error| about_file(error, &self.path))
+    }
+}
+
+/// Keeps other processes from creating, migrating or replacing the file until the lock is dropped.
+pub(crate) fn lock_for_setup(path: &Path) -> std::io::Result<File> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let lock = File::create(path.with_extension("lock"))?;
+    lock.lock().map(|()| lock)
+}
+
+fn connect(path: &Path, migrations: &[&str]) -> rusqlite::Result<(Connection, u32)> {
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    connection.set_prepared_statement_cache_capacity(64);
+    let mut version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version == 0 {
+        connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+    }
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;")?;
+    for migration in migrations.iter().skip(version as usize) {
+        version += 1;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", version)?;
+        transaction.commit()?;
+    }
+    Ok((connection, version))
+}
+
+fn about_file(error: StoreError, path: &Path) -> StoreError {
+    match error {
+        StoreError::Damaged(cause) => StoreError::Damaged(format!("{} is damaged: {cause}", path.display())),
+        StoreError::Unusable(cause) => StoreError::Unusable(format!("cannot use {}: {cause}", path.display())),
+        other => other,
     }
 }
 
@@ -130,7 +148,12 @@ impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Unavailable(error.to_string()),
-            _ => Self::Unusable(format!("the store in TIARA_HOME failed: {error}")),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
+            // SQLite reports a full disk as an I/O error when it cannot grow its shared memory.
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                Self::Unusable(format!("{error}. If the disk is full, free some space, as `tiara cache clear` does"))
+            }
+            _ => Self::Unusable(format!("{error}. TIARA_HOME chooses another folder")),
         }
     }
 }
@@ -144,8 +167,8 @@ mod tests {
     #[tokio::test]
     async fn a_caller_that_is_not_being_polled_holds_nobody_up() {
         let folder = tempfile::tempdir().unwrap();
-        let (database, _) = Database::open(&folder.path().join("test.sqlite"), "CREATE TABLE t (n);", 1).unwrap();
-        let busy = database.0.lock().await;
+        let (database, _) = Database::open(&folder.path().join("test.sqlite"), &["CREATE TABLE t (n);"]).unwrap();
+        let busy = database.connection.lock().await;
         let mut neglected = Box::pin(database.read(|_| Ok(())));
         assert!((&mut neglected).now_or_never().is_none());
         drop(busy);

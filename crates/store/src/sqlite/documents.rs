@@ -1,7 +1,13 @@
 use async_trait::async_trait;
 
-use super::SqliteStore;
-use crate::{Documents, StoreResult};
+use super::journals::held;
+use super::{Sql, SqliteStore};
+use crate::{Documents, Lease, StoreResult};
+
+fn put(sql: &Sql, table: &str, documents: &[(String, Vec<u8>)], replace: bool) -> StoreResult<u32> {
+    let query = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3 WHERE ?4";
+    documents.iter().map(|(key, value)| Ok(sql.run(query, (table, key, value, replace))? as u32)).sum()
+}
 
 #[async_trait]
 impl Documents for SqliteStore {
@@ -19,11 +25,20 @@ impl Documents for SqliteStore {
 
     async fn put_documents(&self, table: &str, documents: Vec<(String, Vec<u8>)>, replace: bool) -> StoreResult<u32> {
         let table = table.to_owned();
-        let query = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3 WHERE ?4";
+        self.database.write(move |sql| put(sql, &table, &documents, replace)).await
+    }
+
+    async fn put_documents_fenced(
+        &self,
+        lease: &Lease,
+        table: &str,
+        documents: Vec<(String, Vec<u8>)>,
+        replace: bool,
+    ) -> StoreResult<()> {
+        let lease = lease.clone();
+        let table = table.to_owned();
         self.database
-            .write(move |sql| {
-                documents.iter().map(|(key, value)| Ok(sql.run(query, (&table, key, value, replace))? as u32)).sum()
-            })
+            .write(move |sql| held(sql, &lease).and_then(|_| put(sql, &table, &documents, replace)).map(drop))
             .await
     }
 

@@ -3,8 +3,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tiara_core::Usage;
 
+use super::SqliteStore;
 use super::database::Sql;
-use super::{SqliteStore, now};
 use crate::{
     Admission, Append, Heartbeat, Journals, Lease, NewRecord, Record, Release, StoreError, StoreResult, millis,
 };
@@ -40,12 +40,12 @@ fn active(sql: &Sql, tenant: &str) -> StoreResult<u32> {
     Ok(sql.value(query, [tenant])?.unwrap_or(0))
 }
 
-fn record(sql: &Sql, id: &str) -> StoreResult<Option<Record>> {
+fn record(sql: &Sql, id: &str, now: i64) -> StoreResult<Option<Record>> {
     let row = sql.first(
         "SELECT number, tenant, status, calls, entries, messages, rested IS NULL,
                 EXISTS (SELECT 1 FROM owners WHERE name = owner AND until > ?)
          FROM searches WHERE id = ?",
-        (now(), id),
+        (now, id),
     )?;
     Ok(row.map(|(number, tenant, status, calls, entries, messages, active, owned): (i64, _, _, _, _, _, _, _)| {
         Record { id: id.to_owned(), number: number as u64, tenant, status, calls, entries, messages, active, owned }
@@ -85,8 +85,8 @@ fn adopt_share(sql: &Sql, owner: &str) -> StoreResult<Vec<Lease>> {
 #[async_trait]
 impl Journals for SqliteStore {
     async fn create(&self, search: NewRecord) -> StoreResult<Admission> {
-        let create = move |sql: &Sql| {
-            if record(sql, &search.id)?.is_some() {
+        let create = move |sql: &Sql, now| {
+            if record(sql, &search.id, now)?.is_some() {
                 return Ok(Admission::Exists);
             }
             if active(sql, &search.tenant)? >= search.max_active {
@@ -99,22 +99,21 @@ impl Journals for SqliteStore {
             add_entries(sql, &search.id, 0, &search.entries)?;
             Ok(Admission::Admitted(0))
         };
-        self.database.write(create).await
+        self.write(create).await
     }
 
     async fn record(&self, id: &str) -> StoreResult<Option<Record>> {
         let id = id.to_owned();
-        self.database.read(move |sql| record(sql, &id)).await
+        self.read(move |sql, now| record(sql, &id, now)).await
     }
 
     async fn records(&self, tenant: &str, before: Option<u64>, count: u32) -> StoreResult<Vec<Record>> {
         let page = (tenant.to_owned(), before.and_then(|number| number.try_into().ok()).unwrap_or(i64::MAX), count);
         let query = "SELECT id FROM searches WHERE tenant = ? AND number < ? ORDER BY number DESC LIMIT ?";
-        self.database
-            .read(move |sql| {
-                sql.column::<String>(query, page)?.iter().filter_map(|id| record(sql, id).transpose()).collect()
-            })
-            .await
+        self.read(move |sql, now| {
+            sql.column::<String>(query, page)?.iter().filter_map(|id| record(sql, id, now).transpose()).collect()
+        })
+        .await
     }
 
     async fn delete(&self, id: &str) -> StoreResult<()> {
@@ -150,8 +149,8 @@ impl Journals for SqliteStore {
 
     async fn send(&self, id: &str, message: Vec<u8>, max_active: u32) -> StoreResult<Admission> {
         let id = id.to_owned();
-        let send = move |sql: &Sql| {
-            let Some(search) = record(sql, &id)? else { return Ok(Admission::Missing) };
+        let send = move |sql: &Sql, now| {
+            let Some(search) = record(sql, &id, now)? else { return Ok(Admission::Missing) };
             if !search.active && active(sql, &search.tenant)? >= max_active {
                 return Ok(Admission::TooManyActive);
             }
@@ -160,7 +159,7 @@ impl Journals for SqliteStore {
             wake_owner(sql, &id)?;
             Ok(Admission::Admitted(search.messages + 1))
         };
-        self.database.write(send).await
+        self.write(send).await
     }
 
     async fn inbox(&self, lease: &Lease, from: u32) -> StoreResult<Vec<Vec<u8>>> {
@@ -171,32 +170,31 @@ impl Journals for SqliteStore {
 
     async fn claim(&self, id: &str, owner: &str, steal: bool) -> StoreResult<Option<Lease>> {
         let (id, owner) = (id.to_owned(), owner.to_owned());
-        let claim = move |sql: &Sql| match record(sql, &id)? {
+        let claim = move |sql: &Sql, now| match record(sql, &id, now)? {
             Some(search) if steal || !search.owned => take(sql, &id, &owner),
             _ => Ok(None),
         };
-        self.database.write(claim).await
+        self.write(claim).await
     }
 
     async fn release(&self, lease: &Lease, how: Release) -> StoreResult<bool> {
         let lease = lease.clone();
-        let release = move |sql: &Sql| {
+        let release = move |sql: &Sql, now| {
             let search = held(sql, &lease)?;
             let rested = match how {
                 Release::Rest { messages_read } if messages_read < search.messages => return Ok(false),
-                Release::Rest { .. } => Some(now()),
+                Release::Rest { .. } => Some(now),
                 Release::HandOver => None,
             };
             sql.run("UPDATE searches SET owner = NULL, rested = ? WHERE id = ?", (rested, &lease.search))?;
             Ok(true)
         };
-        self.database.write(release).await
+        self.write(release).await
     }
 
     async fn heartbeat(&self, owner: &str, ttl: Duration, adopt: bool) -> StoreResult<Heartbeat> {
         let owner = owner.to_owned();
-        let beat = move |sql: &Sql| {
-            let now = now();
+        let beat = move |sql: &Sql, now: i64| {
             let lapsed = sql.run("DELETE FROM owners WHERE name = ?", [&owner])? == 0;
             sql.run("DELETE FROM owners WHERE until <= ?", [now])?;
             sql.run("INSERT INTO owners VALUES (?, ?, ?)", (&owner, now + millis(ttl), adopt))?;
@@ -206,7 +204,7 @@ impl Journals for SqliteStore {
             let adopted = if adopt { adopt_share(sql, &owner)? } else { Vec::new() };
             Ok(Heartbeat { adopted, woken, lapsed })
         };
-        self.database.write(beat).await
+        self.write(beat).await
     }
 
     async fn leases(&self, owner: &str) -> StoreResult<Vec<Lease>> {
@@ -216,9 +214,13 @@ impl Journals for SqliteStore {
         Ok(rows.into_iter().map(|(search, fence)| Lease { search, fence: fence as u64 }).collect())
     }
 
-    async fn expired(&self, age: Duration, count: u32) -> StoreResult<Vec<String>> {
-        let query = "SELECT id FROM searches WHERE rested <= ? AND fleet LIMIT ?";
-        self.database.read(move |sql| sql.column(query, (now() - millis(age), count))).await
+    async fn expire(&self, age: Duration, count: u32) -> StoreResult<u32> {
+        let query = "DELETE FROM searches WHERE id IN (SELECT id FROM searches WHERE rested <= ? AND fleet LIMIT ?)";
+        let expire = move |sql: &Sql, now: i64| {
+            let deleted = sql.run(query, (now - millis(age), count))?;
+            sql.shrink().map(|()| deleted as u32)
+        };
+        self.write(expire).await
     }
 
     async fn usage(&self, tenant: &str) -> StoreResult<(Usage, u32)> {

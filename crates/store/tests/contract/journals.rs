@@ -123,9 +123,12 @@ async fn only_rested_fleet_searches_expire(place: &Place) {
     let store = place.store().await;
     store.create(NewRecord { fleet: false, ..search("laptop", "tenant") }).await.unwrap();
     owned(&*store, "running", "a").await;
-    for id in ["laptop", "done"] {
+    for id in ["laptop", "done", "resumed"] {
         store.release(&owned(&*store, id, "a").await, Release::Rest { messages_read: 0 }).await.unwrap();
     }
-    assert_eq!(store.expired(LONG, 10).await.unwrap(), [""; 0]);
-    assert_eq!(store.expired(Duration::ZERO, 10).await.unwrap(), ["done"]);
+    store.send("resumed", Vec::new(), 100).await.unwrap();
+    assert_eq!(store.expire(LONG, 10).await.unwrap(), 0);
+    assert_eq!(store.expire(Duration::ZERO, 10).await.unwrap(), 1);
+    let left: Vec<_> = store.records("tenant", None, 10).await.unwrap().into_iter().map(|record| record.id).collect();
+    assert_eq!(left, ["resumed", "running", "laptop"]);
 }

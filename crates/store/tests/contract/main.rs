@@ -1,19 +1,23 @@
 //! One contract, kept by SQLite and by a real Redis.
 
 mod cache;
+mod clock;
+mod differential;
 mod documents;
 mod journals;
 mod quotas;
 mod redis_failures;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use tempfile::TempDir;
 use tiara_core::Secret;
-use tiara_store::{Lease, NewRecord, Store, StoreSettings, open_store};
+use tiara_store::{Lease, NewRecord, Store, StoreSettings, open_store, open_store_with_clock};
 use tiara_testkit::redis::Redis;
 
+pub const SOME_DAY: i64 = 1_800_000_000_000;
 pub const LONG: Duration = Duration::from_secs(600);
 
 /// Where a store or a cache lives. Each `store()` is another process's way to it.
@@ -33,6 +37,15 @@ impl Place {
 
     pub async fn store(&self) -> Arc<dyn Store> {
         open_store(&StoreSettings { url: self.url(), sentinels: None }, self.folder.path()).await.unwrap()
+    }
+
+    /// With a clock that stands at `time` milliseconds.
+    pub async fn store_at(&self, time: &Arc<AtomicI64>) -> Arc<dyn Store> {
+        let time = time.clone();
+        let settings = StoreSettings { url: self.url(), sentinels: None };
+        open_store_with_clock(&settings, self.folder.path(), Some(Arc::new(move || time.load(Ordering::Relaxed))))
+            .await
+            .unwrap()
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use tiara_core::Secret;
-use tiara_store::{Answer, Obstacle, Shelf, StoreError, StoreResult, StoreSettings, open_store};
+use tiara_store::{CacheKind, Obstacle, PermitAnswer, StoreError, StoreResult, StoreSettings, open_store};
 use tiara_testkit::redis::{PASSWORD, Redis};
 
 use crate::journals::entries;
@@ -26,7 +26,7 @@ async fn once_it_answers<T>(attempt: impl AsyncFn() -> StoreResult<T>) -> T {
 async fn callers_that_are_not_being_polled_hold_nobody_up() {
     let place = Place::new(Some(Redis::cache()));
     let cache = crate::cache::cache(&place).await;
-    let usage = || cache.usage(Shelf::Pages);
+    let usage = || cache.usage(CacheKind::Pages);
     for moment in ["while it connects", "once it is connected"] {
         let mut neglected: Vec<_> = (0..500).map(|_| tokio::task::unconstrained(usage())).collect();
         assert!(neglected.iter_mut().all(|call| call.now_or_never().is_none()));
@@ -55,7 +55,7 @@ async fn a_store_that_evicts_a_wrong_password_and_a_later_format_are_refused() {
 async fn a_restart_keeps_the_quota_and_an_empty_redis_is_no_fresh_one() {
     let mut place = Place::new(Some(Redis::start("")));
     let store = place.store().await;
-    assert_eq!(store.acquire(&ask("us", "1/1h")).await.unwrap(), Answer::Granted);
+    assert_eq!(store.acquire(&ask("us", "1/1h")).await.unwrap(), PermitAnswer::Granted);
     place.redis.as_mut().unwrap().daemon.restart();
     let next = async || store.acquire(&ask("us", "1/1h")).await;
     assert_eq!(obstacle(once_it_answers(next).await), Some(Obstacle::Quota));
@@ -74,7 +74,7 @@ async fn a_frozen_redis_grants_nothing() {
     place.redis.as_ref().unwrap().daemon.signal("STOP");
     assert!(matches!(store.acquire(&ask).await, Err(StoreError::Unavailable(_))));
     place.redis.as_ref().unwrap().daemon.signal("CONT");
-    assert_eq!(once_it_answers(async || store.acquire(&ask).await).await, Answer::Granted);
+    assert_eq!(once_it_answers(async || store.acquire(&ask).await).await, PermitAnswer::Granted);
 }
 
 #[tokio::test]

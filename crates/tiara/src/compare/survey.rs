@@ -13,7 +13,7 @@ use tiara_core::{Failure, Item, Objective, digest};
 use tiara_objective::{prepare, prepare_to_score};
 use tiara_oracle::{Collection, LocalOracle};
 use tiara_scorer::LocalScorer;
-use tiara_store::{Cache, Shelf};
+use tiara_store::{Cache, CacheKind};
 
 use super::CompareArgs;
 use super::bed_files::{Arena, Task};
@@ -93,7 +93,7 @@ impl Survey<'_> {
         let score = output.and_then(|output| self.objective.score(&output));
         if let (Ok(score), false) = (&score, self.examination.caches_features()) {
             self.cache
-                .put(Shelf::Features, &self.key(item), score.to_le_bytes().to_vec().into(), KEEP_SCORES_FOR)
+                .put(CacheKind::Features, &self.key(item), score.to_le_bytes().to_vec().into(), KEEP_SCORES_FOR)
                 .await;
         }
         Ok(score)
@@ -104,8 +104,10 @@ impl Survey<'_> {
         if self.rescore || self.examination.caches_features() {
             return vec![None; items.len()];
         }
-        let cached =
-            self.cache.get_many(Shelf::Features, &items.iter().map(|item| self.key(item)).collect::<Vec<_>>()).await;
+        let cached = self
+            .cache
+            .get_many(CacheKind::Features, &items.iter().map(|item| self.key(item)).collect::<Vec<_>>())
+            .await;
         cached.iter().map(|bytes| bytes.as_deref()?.try_into().ok().map(f64::from_le_bytes)).collect()
     }
 
