@@ -44,6 +44,7 @@ def tiara_ui(binary: Path, collection: Path) -> Iterator[str]:
 def search(page: Page, images: int) -> None:
     page.get_by_text("More options").click()
     page.get_by_label("Model").select_option("colour")
+    page.get_by_text("A class", exact=True).click()
     page.locator("[name=kind]").fill("0")
     page.get_by_label("API calls").fill(str(images))
     page.get_by_label("Images to score").fill(str(images))

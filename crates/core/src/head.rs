@@ -20,6 +20,36 @@ pub enum Head {
     Kernel { themes: Vec<Floats>, sigma: f32 },
     /// Another head's score, plus a learned linear term on the features at unit length.
     Preference { base: Box<Head>, weights: Floats, bias: f32 },
+    /// The log-odds that a picture fits a prompt.
+    Prompt(PromptHead),
+    /// Another head's log-odds, as a number from 0 to 1.
+    Logistic(Box<Head>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PromptHead {
+    /// The prompt's features, at unit length.
+    pub text: Floats,
+    /// The log-odds are `scale * cosine + bias`, before examples count.
+    pub scale: f32,
+    pub bias: f32,
+    /// The themes of the examples, as in `Head::Likeness`.
+    pub liked: Vec<Floats>,
+    pub disliked: Vec<Floats>,
+    /// A cosine to the nearest theme counts `example_scale` times its excess over `neutral_likeness`.
+    pub example_scale: f32,
+    pub neutral_likeness: f32,
+}
+
+impl PromptHead {
+    fn log_odds(&self, cosine_to: impl Fn(&[f32]) -> Option<f64> + Copy) -> Option<f64> {
+        let excess =
+            |themes| nearest(themes, cosine_to).map_or(0.0, |nearest| nearest.value - f64::from(self.neutral_likeness));
+        // Being unlike what was turned down is no merit: most pictures are.
+        let likeness = excess(&self.liked) - excess(&self.disliked).max(0.0);
+        let by_words = f64::from(self.scale) * cosine_to(&self.text)? + f64::from(self.bias);
+        Some(by_words + f64::from(self.example_scale) * likeness)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +88,11 @@ impl Head {
                 let Score { value, theme } = base.score(features)?;
                 Score { value: value + project_unit(weights)? + f64::from(*bias), theme }
             }
+            Self::Prompt(prompt) => plain(prompt.log_odds(project_unit)?),
+            Self::Logistic(log_odds) => {
+                let Score { value, theme } = log_odds.score(features)?;
+                Score { value: 1.0 / (1.0 + (-value).exp()), theme }
+            }
         };
         score.value.is_finite().then_some(score)
     }
@@ -66,8 +101,17 @@ impl Head {
     pub fn themes(&self) -> usize {
         match self {
             Self::Likeness { themes } | Self::Kernel { themes, .. } => themes.len(),
-            Self::Preference { base, .. } => base.themes(),
-            Self::Indifferent | Self::Given | Self::Output { .. } | Self::Linear { .. } => 1,
+            Self::Preference { base, .. } | Self::Logistic(base) => base.themes(),
+            Self::Indifferent | Self::Given | Self::Output { .. } | Self::Linear { .. } | Self::Prompt(_) => 1,
+        }
+    }
+
+    /// The model's own cosine between a picture and the prompt, where there is one.
+    pub fn cosine(&self, features: &[f32]) -> Option<f32> {
+        match self {
+            Self::Prompt(prompt) => Some(dot(&prompt.text, features) / norm(features)),
+            Self::Preference { base, .. } | Self::Logistic(base) => base.cosine(features),
+            _ => None,
         }
     }
 }

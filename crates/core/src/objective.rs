@@ -20,6 +20,12 @@ pub enum ModelSpec {
     Attached(String),
 }
 
+impl ModelSpec {
+    /// A name for `siglip` where the scorer has a GPU, and for `siglip-int8` where it has none. An objective holds the
+    /// model that this came to mean, so a search keeps to one kind of features wherever it goes on.
+    pub const FASTEST_SIGLIP: &str = "siglip-auto";
+}
+
 /// How a user's model wants its input. What is unset comes from the config file, else from the model or defaults.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,6 +56,8 @@ pub enum Goal {
     Output { index: Option<usize> },
     /// A person's ratings.
     Rate,
+    /// How well a picture fits these words, and any examples.
+    Prompt(String),
 }
 
 /// An objective as the user asked for it.

@@ -64,12 +64,13 @@ impl<'a> Classes<'a> {
             [] if self.spellings.iter().all(Vec::is_empty) => {
                 refuse(format!("this model's classes have no names: give an index from 0 to {last}"))
             }
-            [] => refuse(match &self.near(wanted)[..] {
-                [] => {
-                    format!("there is no class {wanted:?} or any like it: for other subjects, use --like with examples")
-                }
-                near => format!("there is no class {wanted:?}: did you mean {}?", self.list(near)),
-            }),
+            [] => {
+                let advice = format!("search by words, with --prompt {wanted:?}");
+                refuse(match &self.near(wanted)[..] {
+                    [] => format!("there is no class {wanted:?}: {advice}, or by examples, with --like"),
+                    near => format!("there is no class {wanted:?}: {advice}, or did you mean {}?", self.list(near)),
+                })
+            }
             several => refuse(format!("{wanted:?} names several classes: choose {}", self.list(several))),
         }
     }

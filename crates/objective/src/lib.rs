@@ -1,10 +1,11 @@
-//! From what the user asked for to a head: classes, themes, preferences and questions. No model runs here.
+//! From what the user asked for to a head: classes, themes, prompts, preferences and questions. No model runs here.
 
 mod classes;
 mod examples;
 mod hints;
 mod preference;
 mod prepare;
+mod prompt;
 mod questions;
 mod themes;
 

@@ -20,6 +20,9 @@ pub fn refit(base: &Head, minimize: bool, rated: &[(Arc<[f32]>, bool)], unrated:
     if rated.is_empty() {
         return base.clone();
     }
+    if let Head::Logistic(log_odds) = base {
+        return Head::Logistic(Box::new(refit(log_odds, minimize, rated, unrated)));
+    }
     let background: Vec<_> = evenly(unrated, BACKGROUND_PICTURES).collect();
     let (weights, bias) = fit(rated, &background);
     let (scale, bias) = if *base == Head::Indifferent {

@@ -9,7 +9,7 @@ use tiara_core::{
 
 use crate::classes::Classes;
 use crate::examples::features_of;
-use crate::{CLASSIFIER, EMBEDDING, hints, refit, themes};
+use crate::{CLASSIFIER, EMBEDDING, hints, prompt, refit, themes};
 
 /// The most example pictures in one objective.
 pub const MAX_EXAMPLES: usize = 20_000;
@@ -55,15 +55,22 @@ async fn build(
     let default = match spec.goal {
         Goal::Classes(_) | Goal::Output { .. } => CLASSIFIER,
         Goal::Like { .. } | Goal::Rate => EMBEDDING,
+        Goal::Prompt(_) => ModelSpec::FASTEST_SIGLIP,
     };
     let model = spec.model.clone().unwrap_or_else(|| ModelSpec::Named(default.to_owned()));
-    let info = scorer.describe(&model).await?;
+    let read_prompt = async {
+        let Goal::Prompt(words) = &spec.goal else { return Ok(Arc::default()) };
+        Ok(scorer.analyse_text(&model, words).await?.features)
+    };
+    let (text, info) = futures::try_join!(read_prompt, scorer.describe(&model))?;
+    let model = prompt::settled(model, &info);
     if info.features < 2 && matches!(spec.goal, Goal::Like { .. } | Goal::Rate) {
         return invalid("--like and --rate need a model that gives an embedding, and this one gives one number");
     }
     let Draft { head, label, hints, typical } = match &spec.goal {
         Goal::Classes(wanted) => classes(&info, wanted)?,
         Goal::Like { sigma } => likeness(scorer, (&model, &info), examples, *sigma).await?,
+        Goal::Prompt(words) => by_words(scorer, (&model, &info), words, text, examples).await?,
         Goal::Output { index } => output(&info, &model, *index)?,
         Goal::Rate => Draft::new(Head::Indifferent, "your ratings".into()),
     };
@@ -83,12 +90,13 @@ fn check(spec: &ObjectiveSpec, examples: &Examples) -> Result<(), ScorerError> {
             wanted.iter().try_for_each(|name| classes.find(name).map(drop))
         }
         Goal::Like { .. } if examples.like.is_empty() => invalid("--like needs at least one example picture"),
-        Goal::Like { .. } if count > MAX_EXAMPLES => {
+        Goal::Like { .. } | Goal::Prompt(_) if count > MAX_EXAMPLES => {
             invalid(format!("{count} example pictures are over the limit of {MAX_EXAMPLES}: choose fewer"))
         }
         Goal::Like { sigma: Some(sigma) } if !(sigma.is_finite() && *sigma > 0.0) => {
             invalid("--sigma must be a number above 0")
         }
+        Goal::Prompt(words) => prompt::check(words),
         Goal::Rate if spec.minimize => invalid("--minimize does not go with --rate: rate up what you want to find"),
         _ => Ok(()),
     }
@@ -99,6 +107,9 @@ fn classes(info: &ModelInfo, wanted: &[String]) -> Result<Draft, ScorerError> {
         Some(classifier) => Classes::new(classifier.labels.iter().map(String::as_str)),
         None if info.weights.starts_with(&format!("{EMBEDDING}-")) => {
             return invalid("dinov2 has no classes: use it with --like, or leave --model out");
+        }
+        None if info.weights.starts_with("siglip-") => {
+            return invalid("siglip has no classes: give the words with --prompt, or leave --model out");
         }
         None if info.features == 0 => return invalid("a command gives one score, and has no classes"),
         None if info.features == imagenet_classes().count() => Classes::imagenet(),
@@ -161,15 +172,33 @@ async fn likeness(
     Ok(Draft { typical, ..Draft::new(head, label) })
 }
 
+async fn by_words(
+    scorer: &dyn Scorer,
+    model: (&ModelSpec, &ModelInfo),
+    words: &str,
+    text: Arc<[f32]>,
+    examples: &Examples,
+) -> Result<Draft, ScorerError> {
+    let liked = features(scorer, model, &examples.like).await?;
+    let disliked = features(scorer, model, &examples.unlike).await?;
+    let mut label = format!("\"{}\"", words.split_whitespace().collect::<Vec<_>>().join(" "));
+    for (relation, pictures) in [("like", &examples.like), ("unlike", &examples.unlike)] {
+        if !pictures.is_empty() {
+            label += &format!(", {relation} {}", summary(pictures));
+        }
+    }
+    let hints = prompt::hints(words);
+    let words = words.to_owned();
+    let learning = tokio::task::spawn_blocking(move || prompt::head(&words, &text, &liked, &disliked));
+    let head = learning.await.map_err(|cause| ScorerError::Broken(cause.to_string()))?;
+    Ok(Draft { hints, ..Draft::new(head, label) })
+}
+
 fn learn(liked: Vec<Arc<[f32]>>, disliked: Vec<Arc<[f32]>>, sigma: Option<f32>) -> (Head, Vec<Vec<usize>>) {
     let groups = themes::find(&liked);
-    let centres = |view: fn(&[f32]) -> Vec<f32>| {
-        let centre = |members: &Vec<usize>| themes::mean(members.iter().map(|&member| view(&liked[member]))).into();
-        groups.iter().map(centre).collect()
-    };
     let head = match sigma {
-        Some(sigma) => Head::Kernel { themes: centres(<[f32]>::to_vec), sigma },
-        None => Head::Likeness { themes: centres(unit) },
+        Some(sigma) => Head::Kernel { themes: themes::centres(&liked, &groups, <[f32]>::to_vec), sigma },
+        None => Head::Likeness { themes: themes::centres(&liked, &groups, unit) },
     };
     if disliked.is_empty() {
         return (head, groups);

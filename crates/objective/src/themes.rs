@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tiara_core::{dot, unit};
+use tiara_core::{Floats, dot, unit};
 
 /// Groups are one theme when their pictures' features correlate this much, on average.
 const SAME_THEME: f32 = 0.2;
@@ -26,6 +26,11 @@ pub(crate) fn find(examples: &[Arc<[f32]>]) -> Vec<Vec<usize>> {
     themes.iter_mut().for_each(|members| members.sort_unstable());
     themes.sort_by_key(|members| (std::cmp::Reverse(members.len()), members[0]));
     themes
+}
+
+/// The mean of each theme's examples, as `view` shows them.
+pub(crate) fn centres(examples: &[Arc<[f32]>], themes: &[Vec<usize>], view: fn(&[f32]) -> Vec<f32>) -> Vec<Floats> {
+    themes.iter().map(|members| mean(members.iter().map(|&member| view(&examples[member]))).into()).collect()
 }
 
 /// The mean of some vectors of one length.

@@ -5,7 +5,7 @@ use tiara_core::{
     SearchSpec, Shape,
 };
 
-use crate::v1::objective::{self, Attached, Classes, Likeness, Output, Ratings};
+use crate::v1::objective::{self, Attached, Classes, Likeness, Output, Prompt, Ratings};
 use crate::{all, required, v1};
 
 /// An objective whose scores come from the tenant's machine.
@@ -36,6 +36,10 @@ fn read_objective(objective: v1::Objective) -> ApiResult<(ObjectiveSpec, Example
             Goal::Like { sigma }
         }
         objective::Goal::Output(Output { index }) => Goal::Output { index: index.map(|index| index as usize) },
+        objective::Goal::Prompt(Prompt { text, like, unlike }) => {
+            examples = Examples { like: all(like), unlike: all(unlike) };
+            Goal::Prompt(text)
+        }
         objective::Goal::Ratings(Ratings {}) => Goal::Rate,
         objective::Goal::Attached(Attached { label }) => return Ok((attached(label, objective.minimize), examples)),
     };
@@ -51,6 +55,9 @@ fn write_objective(spec: ObjectiveSpec, examples: Examples) -> ApiResult<v1::Obj
             sigma,
         }),
         Goal::Output { index } => objective::Goal::Output(Output { index: index.map(|index| index as u32) }),
+        Goal::Prompt(text) => {
+            objective::Goal::Prompt(Prompt { text, like: uploads(examples.like)?, unlike: uploads(examples.unlike)? })
+        }
         Goal::Rate => objective::Goal::Ratings(Ratings {}),
     };
     let (goal, model) = match spec.model {

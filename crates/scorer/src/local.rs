@@ -5,8 +5,8 @@ use bytes::Bytes;
 use futures::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use tiara_core::{Analysis, Failure, ModelInfo, ModelSpec, Scorer, ScorerError};
-use tiara_models::{BuiltIn, ModelSettings};
+use tiara_core::{Analysis, Failure, ModelInfo, ModelSpec, Scorer, ScorerError, TextAnalysis};
+use tiara_models::{BuiltIn, Device, ModelSettings, folder_has_siglip};
 use tokio::sync::oneshot;
 
 use crate::loaded::Loaded;
@@ -33,21 +33,32 @@ impl LocalScorer {
     /// Loads the default and the registered models and runs each once, as a worker must before it reports ready.
     pub async fn warm_up(&self) -> Result<(), ScorerError> {
         let defaults = [BuiltIn::Resnet18, BuiltIn::Dinov2].map(|model| model.to_string());
-        for name in defaults.into_iter().chain(self.settings.onnx.keys().cloned()) {
+        // Its download is too large to make before anyone has asked for it.
+        let siglip = folder_has_siglip(&self.settings).then(|| ModelSpec::FASTEST_SIGLIP.to_owned());
+        for name in defaults.into_iter().chain(siglip).chain(self.settings.onnx.keys().cloned()) {
             self.loaded(&ModelSpec::Named(name)).await?;
         }
         Ok(())
     }
 
+    /// A model that the operator has registered hides a built-in one of its name.
+    fn built_in(&self, spec: &ModelSpec) -> Option<BuiltIn> {
+        let ModelSpec::Named(name) = spec else { return None };
+        let is_registered = self.settings.onnx.keys().any(|known| known.eq_ignore_ascii_case(name));
+        match self.settings.device {
+            _ if is_registered => None,
+            Device::Cpu if name == ModelSpec::FASTEST_SIGLIP => Some(BuiltIn::SiglipInt8),
+            Device::Cuda if name == ModelSpec::FASTEST_SIGLIP => Some(BuiltIn::Siglip),
+            _ => name.parse().ok(),
+        }
+    }
+
     fn loaded(&self, spec: &ModelSpec) -> Loading {
-        let is_registered = |name| self.settings.onnx.keys().any(|known| known.eq_ignore_ascii_case(name));
-        let spec = match spec {
-            ModelSpec::Named(name) if is_registered(name) => ModelSpec::Named(name.to_lowercase()),
-            // One copy of a model, however its name is spelled.
-            ModelSpec::Named(name) => ModelSpec::Named(
-                name.parse::<BuiltIn>().map_or_else(|_| name.to_lowercase(), |model| model.to_string()),
-            ),
-            other => other.clone(),
+        // One copy of a model, however its name is spelled.
+        let spec = match (self.built_in(spec), spec) {
+            (Some(model), _) => ModelSpec::Named(model.to_string()),
+            (None, ModelSpec::Named(name)) => ModelSpec::Named(name.to_lowercase()),
+            (None, other) => other.clone(),
         };
         let mut models = self.models.lock();
         // A failure is not remembered: the hub may be back, or the file mended.
@@ -55,11 +66,8 @@ impl LocalScorer {
         if let Some((_, loading)) = models.iter().find(|(known, _)| *known == spec) {
             return loading.clone();
         }
-        let (send, receive) = oneshot::channel();
         let (wanted, settings) = (spec.clone(), self.settings.clone());
-        // Not one of tokio's blocking threads: it waits for those at exit, and Ctrl-C must not wait for a download.
-        std::thread::spawn(move || send.send(Loaded::load(&wanted, &settings).map(Arc::new)).ok());
-        let loading = receive.map(|loaded| loaded.map_err(lost)?).boxed().shared();
+        let loading = on_own_thread(move || Loaded::load(&wanted, &settings).map(Arc::new)).shared();
         models.push((spec, loading.clone()));
         loading
     }
@@ -77,6 +85,27 @@ impl Scorer for LocalScorer {
         self.decoders.spawn_fifo(move || loaded.submit(picture, reply));
         answer.await.map_err(lost)?
     }
+
+    async fn analyse_text(&self, model: &ModelSpec, text: &str) -> Result<TextAnalysis, ScorerError> {
+        let Some(built_in) = self.built_in(model).filter(|model| model.reads_text()) else {
+            return Err(ScorerError::Invalid(
+                "a prompt needs the model siglip or siglip-int8: leave --model out".into(),
+            ));
+        };
+        let (text, settings) = (text.to_owned(), self.settings.clone());
+        let reading = on_own_thread(move || Ok(built_in.text_features(&text, &settings)?));
+        let (features, loaded) = futures::try_join!(reading, self.loaded(model))?;
+        Ok(TextAnalysis { features: features.into(), model: loaded.info.identity.clone() })
+    }
+}
+
+/// Not one of tokio's blocking threads: it waits for those at exit, and Ctrl-C must not wait for a download.
+fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ScorerError> + Send + 'static,
+) -> BoxFuture<'static, Result<T, ScorerError>> {
+    let (send, receive) = oneshot::channel();
+    std::thread::spawn(move || send.send(work()).ok());
+    receive.map(|done| done.map_err(lost)?).boxed()
 }
 
 fn lost(_: oneshot::error::RecvError) -> ScorerError {

@@ -6,6 +6,7 @@ mod protocol;
 pub mod redis;
 mod stand_in;
 pub mod synthetic;
+pub mod tiny_siglip;
 
 pub use process::{Daemon, eventually, free_port, signal};
 pub use protocol::Protocol;

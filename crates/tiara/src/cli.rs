@@ -11,13 +11,13 @@ Examples:
   tiara search --source examples/clipart.zip --class \"sports car\" --out cars
   tiara search --like board/ --out moodboard
   tiara resume 3fa94c1e07b2 --calls 100 --images 1000
-  tiara score --class airliner photos/
+  tiara score --prompt \"a foggy harbour\" photos/
 
 Exit status: 0 with results, 1 with none, 2 for trouble.";
 
-/// Finds the images that your own function scores highest, in few API calls.
+/// Finds the pictures that you want on an image site or in a collection, in few API calls.
 #[derive(Parser)]
-#[command(name = "tiara", version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "tiara", version, before_help = search::WAYS_TO_ASK, after_help = EXAMPLES, max_term_width = 110)]
 pub struct Cli {
     /// A TOML file of settings. TIARA_* variables override it
     #[arg(long, global = true, env = "TIARA_CONFIG", value_name = "FILE", help_heading = "Settings")]

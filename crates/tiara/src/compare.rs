@@ -38,7 +38,7 @@ Examples:
 #[command(after_help = EXAMPLES, group = ArgGroup::new("input").args(["bed", "source"]).required(true))]
 pub struct CompareArgs {
     /// A folder with items.jsonl, objectives.txt and scores.npy
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["goal", "network"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["goal", "network", "prompt"])]
     bed: Option<PathBuf>,
     /// Only these of the bed's objectives. A final * stands for any ending
     #[arg(long = "objective", value_name = "NAME", conflicts_with = "source")]
@@ -61,7 +61,7 @@ pub struct CompareArgs {
     /// The most images in a run
     #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT.images, value_parser = value_parser!(u32).range(1..))]
     images: u32,
-    /// Tell every policy these words, or with no words the name of the objective's class
+    /// Tell every policy these words, or with no words the objective's prompt or the name of its class
     #[arg(long, value_name = "A,B", value_delimiter = ',', num_args = 0..=1)]
     hint: Option<Vec<String>>,
     /// Write learning curves to calls.svg and images.svg in this folder
@@ -98,7 +98,7 @@ pub async fn run(args: CompareArgs, mut settings: Settings) -> Result<ExitCode> 
     }
     ensure!(
         !needs_hints || arena.tasks.iter().any(|task| !task.hints.is_empty()),
-        "no objective here has a class name to serve as a hint: give words, as in --hint boat,harbour"
+        "no objective here has a prompt or a class name to serve as a hint: give words, as in --hint boat,harbour"
     );
     tokio::task::spawn_blocking(move || args.compare(&arena, &contenders, &embedders)).await??;
     Ok(ExitCode::SUCCESS)

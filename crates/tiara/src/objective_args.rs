@@ -6,32 +6,41 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgGroup, Args, ValueHint};
 use tiara_core::{Examples, Goal, ModelSpec, ObjectiveSpec, Picture, Preprocessing};
-use tiara_models::{Device, ModelSettings};
+use tiara_models::{BuiltIn, Device, ModelSettings};
 use walkdir::{DirEntry, WalkDir};
 
 /// What a folder's pictures end in. Formats that we cannot read are here too, so that they are reported.
 const PICTURE_EXTENSIONS: [&str; 13] =
     ["jpg", "jpeg", "jpe", "jfif", "png", "gif", "webp", "bmp", "avif", "heic", "heif", "tif", "tiff"];
+pub const NOT_WITH_A_PROMPT: [&str; 6] = ["class", "index", "exec", "onnx", "rate", "sigma"];
 const EXEC_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(group = ArgGroup::new("goal").args(["class", "like", "index", "exec", "rate"]))]
 #[command(group = ArgGroup::new("network").args(["model", "onnx", "exec"]))]
 pub struct ObjectiveArgs {
-    /// Score by the logit of an ImageNet class, such as "sports car" or 817. Several add up
-    #[arg(long, value_name = "NAME|INDEX", help_heading = "Objective")]
-    pub class: Vec<String>,
+    /// Look for pictures that fit these words. Its first use downloads a model of 815 MB
+    ///
+    /// The score runs from 0 to 1. From 0.5 up, about nine pictures in ten are right.
+    #[arg(long, value_name = "TEXT", conflicts_with_all = NOT_WITH_A_PROMPT, help_heading = "Objective")]
+    pub prompt: Option<String>,
 
-    /// Score by likeness to these pictures, or to those in these folders
+    /// Look for pictures like these, or like those in these folders
     #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Objective")]
     pub like: Vec<PathBuf>,
 
-    /// With --like, learn to avoid pictures like these
+    /// With a prompt or --like, avoid pictures like these
     #[arg(long, value_name = "PATH", num_args = 1.., help_heading = "Objective")]
     pub unlike: Vec<PathBuf>,
 
+    /// Look for one of ImageNet's 1,000 classes, such as "sports car" or 817, with a small and quick model
+    ///
+    /// The score is the class's logit. Several classes add up.
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Objective")]
+    pub class: Vec<String>,
+
     /// With --like, score by the Gaussian kernel exp(-distance² / SIGMA²) and not by the cosine
-    #[arg(long, help_heading = "Objective")]
+    #[arg(long, hide_short_help = true, help_heading = "Objective")]
     pub sigma: Option<f32>,
 
     /// Score by your own ONNX model: its one output, an --index or --class of it, or as the embedding for --like
@@ -50,7 +59,10 @@ pub struct ObjectiveArgs {
     #[arg(long, help_heading = "Objective")]
     pub rate: bool,
 
-    /// resnet18 (the default for --class), dinov2 (for --like and --rate), the faster dinov2-int8, or a registered name
+    /// siglip or siglip-int8 (for prompts), dinov2 or dinov2-int8 (for examples), resnet18, or a registered name
+    ///
+    /// The int8 models are faster on a CPU, and a little less exact. A prompt takes siglip-int8 on a CPU and siglip on
+    /// a GPU, --like and --rate take dinov2, and --class takes resnet18.
     #[arg(long, value_name = "NAME", help_heading = "Objective")]
     pub model: Option<String>,
 
@@ -104,22 +116,33 @@ pub struct OwnModelArgs {
 impl ObjectiveArgs {
     /// The objective, with folders expanded and paths made absolute.
     pub fn resolve(&self) -> Result<(ObjectiveSpec, Examples)> {
+        let has_likeness = !self.like.is_empty();
         ensure!(
-            !self.like.is_empty() || (self.unlike.is_empty() && self.sigma.is_none()),
-            "--unlike and --sigma go with --like"
+            has_likeness || self.prompt.is_some() || self.unlike.is_empty(),
+            "--unlike goes with --like or a prompt"
+        );
+        ensure!(has_likeness || self.sigma.is_none(), "--sigma goes with --like");
+        let is_int8 = self.model.as_deref().and_then(|name| name.parse().ok()).is_some_and(BuiltIn::is_int8);
+        ensure!(
+            !is_int8 || self.device != Some(Device::Cuda),
+            "an int8 model runs on the CPU only: on a GPU, leave -int8 out"
         );
         ensure!(self.exec.is_some() || self.exec_timeout.is_none(), "--exec-timeout goes with --exec");
         let model = self.model_spec()?;
-        let goal = if !self.class.is_empty() {
+        let goal = if let Some(words) = &self.prompt {
+            Goal::Prompt(words.clone())
+        } else if !self.class.is_empty() {
             Goal::Classes(self.class.clone())
-        } else if !self.like.is_empty() {
+        } else if has_likeness {
             Goal::Like { sigma: self.sigma }
         } else if self.rate {
             Goal::Rate
         } else if model.is_some() {
             Goal::Output { index: self.own_model.index }
         } else {
-            bail!("say what to look for, with --class NAME, --like PATH, --onnx FILE, --exec COMMAND or --rate");
+            bail!(
+                "say what to look for, with --prompt TEXT, --like PATH, --class NAME, --exec COMMAND, --onnx FILE or --rate"
+            );
         };
         let examples = |paths: &[PathBuf]| -> Result<Vec<_>> {
             pictures_in(paths)?.iter().map(|path| existing(path).map(Picture::File)).collect()

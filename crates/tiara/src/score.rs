@@ -18,6 +18,7 @@ use crate::output::printable;
 
 const EXAMPLES: &str = "\
 Examples:
+  tiara score --prompt \"a dog on a surfboard\" photos/
   tiara score --class airliner photos/
   tiara score --like cat.jpg photos/
   tiara score --like cat.jpg lynx.jpg -- a.jpg b.jpg
@@ -52,11 +53,13 @@ pub async fn run(mut args: ScoreArgs, mut models: ModelSettings) -> Result<ExitC
     let mut status = ExitCode::FAILURE;
     for picture in &pictures {
         let Some(analysis) = analyses.try_next().await? else { break };
+        let features = analysis.as_ref().ok().and_then(|analysis| analysis.output.features());
+        let cosine = features.and_then(|features| objective.head.cosine(features));
         let score = analysis.and_then(|analysis| objective.score(&analysis.output));
         if score.is_ok() {
             status = ExitCode::SUCCESS;
         }
-        match print(&picture.name(), score, args.json) {
+        match print(&picture.name(), score, cosine, args.json) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
             written => written?,
         }
@@ -72,7 +75,7 @@ impl ScoreArgs {
         match (self.paths.len(), like.len(), unlike.len()) {
             (1.., _, _) => {}
             (0, 2, ..=1) => self.paths.extend(like.pop()),
-            (0, 1, 2) => self.paths.extend(unlike.pop()),
+            (0, ..=1, 2) => self.paths.extend(unlike.pop()),
             (0, ..=1, ..=1) => bail!("name the pictures or folders to score"),
             _ => bail!(
                 "cannot tell the examples from the pictures to score: put -- between them, as in \
@@ -83,9 +86,15 @@ impl ScoreArgs {
     }
 }
 
-fn print(path: &str, score: Result<f64, Failure>, json: bool) -> io::Result<()> {
+fn print(path: &str, score: Result<f64, Failure>, cosine: Option<f32>, json: bool) -> io::Result<()> {
     match (score, json) {
-        (Ok(score), true) => writeln!(io::stdout(), "{}", json!({ "path": path, "score": score })),
+        (Ok(score), true) => {
+            let mut line = json!({ "path": path, "score": score });
+            if let Some(cosine) = cosine {
+                line["cosine"] = cosine.into();
+            }
+            writeln!(io::stdout(), "{line}")
+        }
         (Err(failure), true) => writeln!(io::stdout(), "{}", json!({ "path": path, "error": failure.to_string() })),
         (Ok(score), false) if score != 0.0 && score.abs() < 1e-3 => {
             writeln!(io::stdout(), "{score:>10.3e}  {}", printable(path))

@@ -1,6 +1,6 @@
 //! `tiara search`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
@@ -11,20 +11,30 @@ use tiara_core::{Budget, Filter, NewSearch, Picture, PolicyKind, PolicySpec, Sea
 
 use crate::backend::{Backend, Place};
 use crate::follow::{Delivery, Ending, Interest, follow};
-use crate::objective_args::{ObjectiveArgs, pictures_in};
+use crate::objective_args::{NOT_WITH_A_PROMPT, ObjectiveArgs, pictures_in};
 use crate::own_scorer::OwnScorer;
 use crate::settings::Settings;
 use crate::{output, ui};
 
+pub const WAYS_TO_ASK: &str = "\
+Say what you are looking for:
+  in words            tiara search \"a dog on a surfboard\"
+  with examples       tiara search --like a.jpg b.jpg
+  with your own code  tiara search --exec \"python3 score.py\"";
+
 const EXAMPLES: &str = "\
 Examples:
+  tiara search \"a dog on a surfboard\" --top 10 --out dogs
   tiara search --source examples/clipart.zip --class \"sports car\" --out cars
   tiara search --source commons --like a.jpg b.jpg --license cc0,pdm --top 50
   tiara search --source flickr --exec \"python3 score.py\" --tags harbour,boat --calls 20 --json";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(before_help = WAYS_TO_ASK, after_help = EXAMPLES)]
 pub struct SearchArgs {
+    /// What the pictures should show, as with --prompt
+    #[arg(conflicts_with = "prompt", conflicts_with_all = NOT_WITH_A_PROMPT)]
+    words: Vec<String>,
     /// openverse, commons, flickr, safebooru, danbooru, inaturalist, a configured name, or a collection's path
     #[arg(long, default_value = SearchSpec::DEFAULT_SOURCE)]
     source: String,
@@ -77,16 +87,16 @@ struct PolicyArgs {
     #[arg(long, default_value_t, ignore_case = true, value_parser = policy_parser())]
     policy: PolicyKind,
     /// The weight of exploration
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, hide_short_help = true)]
     alpha: Option<f64>,
     /// The ridge penalty
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, hide_short_help = true)]
     lambda: Option<f64>,
     /// The chance of a random tag, for the epsilon-greedy policies
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, hide_short_help = true)]
     epsilon: Option<f64>,
     /// Keep this many steps in flight [default: the policy's own]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     window: Option<u32>,
     /// Tag vectors: minilm, a configured name, or a GloVe text file [default: minilm]
     #[arg(long, value_name = "MODEL|FILE")]
@@ -111,6 +121,17 @@ fn words(list: &[String]) -> impl Iterator<Item = &str> {
 }
 
 impl SearchArgs {
+    fn take_words_as_prompt(&mut self) -> Result<()> {
+        if let [path] = &self.words[..] {
+            let is_path = path.contains(['/', '\\', '.']) && Path::new(path).exists();
+            anyhow::ensure!(!is_path, "{path} is a path: search in it with --source, or for its like with --like");
+        }
+        if !self.words.is_empty() {
+            self.objective.prompt = Some(self.words.join(" "));
+        }
+        Ok(())
+    }
+
     fn request(&self) -> Result<NewSearch> {
         let (objective, examples) = self.objective.resolve()?;
         let PolicyArgs { policy: kind, alpha, lambda, epsilon, window, cold, seed, .. } = self.policy;
@@ -133,7 +154,8 @@ impl SearchArgs {
     }
 }
 
-pub async fn run(args: SearchArgs, mut settings: Settings) -> Result<ExitCode> {
+pub async fn run(mut args: SearchArgs, mut settings: Settings) -> Result<ExitCode> {
+    args.take_words_as_prompt()?;
     args.objective.apply(&mut settings.models);
     let mut request = args.request()?;
     let folder = args.delivery.folder()?;

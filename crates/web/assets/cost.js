@@ -3,7 +3,7 @@
 import { formatCount, formatDuration, formatRate } from "./format.js";
 
 /** Rough times on a laptop's CPU with each goal's default model. A GPU, or a warm cache, takes less. */
-const SECONDS_AN_IMAGE = { classes: 0.02, like: 0.06, rate: 0.06 };
+const SECONDS_AN_IMAGE = { prompt: 0.06, classes: 0.02, like: 0.06, rate: 0.06 };
 const SECONDS_TO_START = 5;
 
 export function describeCost({ name, quota, image_quota }, { calls, images }, goal) {

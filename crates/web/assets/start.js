@@ -6,7 +6,7 @@ import { field, fill, h } from "./dom.js";
 import { createDropZone, fitted } from "./examples.js";
 import { capitalised } from "./format.js";
 
-const GOALS = { classes: "A class", like: "Like my pictures", rate: "I’ll rate them" };
+const GOALS = { prompt: "In words", like: "Like my pictures", classes: "A class", rate: "I’ll rate them" };
 
 export function budgetInput(name, value, min, max) {
   return h("input", {
@@ -22,12 +22,21 @@ export function budgetInput(name, value, min, max) {
 
 export function startForm({ sources, classes, models, defaults }, limits) {
   const zones = { like: createDropZone("More like these"), unlike: createDropZone("Less like these (optional)") };
+  const refining = { like: createDropZone("Pictures to resemble"), unlike: createDropZone("Pictures to avoid") };
   const panels = {
+    prompt: [
+      field(
+        "Describe the picture",
+        h("input", { name: "words", required: true, maxlength: 500, placeholder: "a dog on a surfboard" }),
+        "A subject, a scene, a mood or a style, in English. The first use may download a model of 815 MB.",
+      ),
+      h("details", {}, h("summary", {}, "Add examples"), refining.like.element, refining.unlike.element),
+    ],
     classes: [
       field(
         "Class",
         h("input", { name: "kind", list: "classes", required: true, placeholder: "sports car", autocomplete: "off" }),
-        "One of ImageNet’s 1,000 classes. For anything else, use pictures or ratings.",
+        "One of ImageNet’s 1,000 classes. For anything else, use words, pictures or ratings.",
       ),
       h(
         "datalist",
@@ -40,7 +49,7 @@ export function startForm({ sources, classes, models, defaults }, limits) {
   };
   const fieldsets = Object.entries(panels).map(([name, panel]) => h("fieldset.panel", { "data-goal": name }, panel));
   const goal = ([value, label]) =>
-    h("label", {}, h("input", { type: "radio", name: "goal", value, checked: value === "classes" }), label);
+    h("label", {}, h("input", { type: "radio", name: "goal", value, checked: value === "prompt" }), label);
   // A source with no quota is a collection, which is there because someone wants it searched.
   const chosen = sources.find((source) => !source.problem && !source.quota.length)?.name ?? defaults.source;
   const offer = ({ name, problem }) =>
@@ -103,7 +112,12 @@ export function startForm({ sources, classes, models, defaults }, limits) {
     const name = elements.goal.value;
     const search = {
       source: elements.source.value,
-      goal: { classes: { classes: [elements.kind.value.trim()] }, like: { like: { sigma: null } }, rate: "rate" }[name],
+      goal: {
+        prompt: { prompt: elements.words.value.trim() },
+        classes: { classes: [elements.kind.value.trim()] },
+        like: { like: { sigma: null } },
+        rate: "rate",
+      }[name],
       budget: budget(),
       model: elements.model.value || null,
       tags: elements.tags.value
@@ -114,10 +128,11 @@ export function startForm({ sources, classes, models, defaults }, limits) {
     };
     const body = new FormData();
     body.append("search", JSON.stringify(search));
-    if (name !== "like") return body;
-    if (!zones.like.files.length) throw new Error("add at least one picture that you want more of");
-    const share = limits.upload_bytes / (zones.like.files.length + zones.unlike.files.length);
-    for (const [role, { files }] of Object.entries(zones)) {
+    const examples = { prompt: refining, like: zones }[name];
+    if (!examples) return body;
+    if (name === "like" && !zones.like.files.length) throw new Error("add at least one picture that you want more of");
+    const share = limits.upload_bytes / (examples.like.files.length + examples.unlike.files.length);
+    for (const [role, { files }] of Object.entries(examples)) {
       for (const file of files) body.append(role, await fitted(file, share), file.name);
     }
     return body;

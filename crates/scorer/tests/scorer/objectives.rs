@@ -42,6 +42,7 @@ async fn a_near_miss_gets_suggestions() {
         ("1000", &["0 to 999"]),
         ("-1", &["0 to 999"]),
         ("qqqqq", &["--like"]),
+        ("horse", &["--prompt \"horse\""]),
         ("", &["no class"]),
     ] {
         assert_says(class(&[name]).await.unwrap_err(), words);

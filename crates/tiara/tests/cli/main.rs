@@ -5,6 +5,7 @@ mod fleet;
 mod fuzzing;
 mod harness;
 mod limits;
+mod prompts;
 mod resuming;
 mod scoring;
 mod searching;

@@ -61,7 +61,7 @@ fn flags_that_cannot_work_are_explained() {
         (&["--class", "817"], "name the pictures"),
         (&["board", "--class", "sprots car"], "did you mean \"sports car\""),
         (&["board", "--class", "817", "--like", "board"], "cannot be used with"),
-        (&["board", "--class", "817", "--sigma", "10"], "go with --like"),
+        (&["board", "--class", "817", "--sigma", "10"], "goes with --like"),
         (&["board", "--class", "817", "--mean", "0.5"], "go with --onnx"),
         (&["board", "--onnx", "board/a.png", "--std", "1,2"], "three numbers"),
         (&["board", "--onnx", "board/a.png"], "not an ONNX file"),

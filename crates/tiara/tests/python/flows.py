@@ -46,6 +46,7 @@ def start_and_understand(page: Page) -> None:
     page.get_by_label("Images to score").fill("12")
     expect(page.locator(".cost")).to_contain_text("At most 7 calls")
     snap(page, "empty")
+    page.get_by_text("A class", exact=True).click()
     page.locator("[name=kind]").fill("goldfsh")
     button(page, "Start search").click()
     expect(page.get_by_role("alert")).to_contain_text("goldfish")
@@ -82,6 +83,19 @@ def start_and_understand(page: Page) -> None:
     page.goto(address)
     expect(page.get_by_text("No such search")).to_be_visible()
     snap(page, "missing")
+
+
+def search_by_words(page: Page) -> None:
+    page.get_by_label("Describe the picture").fill("a dog on a surfboard")
+    page.get_by_text("Add examples").click()
+    page.get_by_label("Pictures to avoid").set_input_files("pictures/images/0.png")
+    page.get_by_label("Images to score").fill("6")
+    snap(page, "words")
+    button(page, "Start search").click()
+    expect_state(page, "Finished")
+    expect(page.locator(".status")).to_contain_text('"a dog on a surfboard", unlike "0.png"')
+    expect(page.locator(".matches")).to_contain_text("None of these 6 looks like a match")
+    snap(page, "no-match")
 
 
 def steer(page: Page) -> None:
