@@ -56,6 +56,10 @@ pub enum Cause {
     TooSmall,
     /// A picture that the user already has.
     Excluded,
+    /// Not the shape that was asked for.
+    Orientation,
+    /// Its host asks, in the reply's headers, that it be left out of indexes and data sets.
+    OptedOut,
 }
 
 impl Cause {
@@ -78,7 +82,8 @@ impl Cause {
 
     /// Whether nothing went wrong, and the picture is merely not wanted or not on offer.
     pub fn is_filter(self) -> bool {
-        matches!(self, Self::Removed | Self::Duplicate | Self::License | Self::Unsafe | Self::TooSmall | Self::Excluded)
+        use Cause::*;
+        matches!(self, Removed | Duplicate | License | Unsafe | TooSmall | Excluded | Orientation | OptedOut)
     }
 }
 

@@ -106,6 +106,9 @@ pub struct Item {
     /// A larger size, fetched for the winners.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub large_url: Option<String>,
+    /// The same picture from another host, for when `url` fails or its host's quota is spent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_url: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page_url: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -115,7 +118,7 @@ pub struct Item {
     /// A short code, such as `cc0` or `by-sa-4.0`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub license: Option<String>,
-    /// Width and height of the largest size on offer, where the source says.
+    /// Width and height of `large_url`, or else of `url`, where the source says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<(u32, u32)>,
 }

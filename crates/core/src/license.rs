@@ -1,6 +1,9 @@
+mod filter;
+
 use std::fmt;
 
-use crate::{Filter, Item};
+pub use self::filter::UnknownLicense;
+use crate::Item;
 
 /// The open licences that Tiara knows, regardless of version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
@@ -49,19 +52,42 @@ impl License {
         Some(Self { family: name.join("-").parse().ok()?, version })
     }
 
+    fn name(&self) -> String {
+        match self.family {
+            LicenseFamily::Cc0 => "CC0".into(),
+            LicenseFamily::Pdm => "public domain".into(),
+            LicenseFamily::NoRestrictions => "no known copyright restrictions".into(),
+            LicenseFamily::UsGov => "US government work".into(),
+            family => {
+                let version = self.version.as_ref().map(|version| format!(" {}", version.replace('-', " ")));
+                format!("CC {family}{}", version.unwrap_or_default()).to_uppercase()
+            }
+        }
+    }
+
+    /// Its name, and what it asks of whoever uses the picture.
+    pub fn in_words(&self) -> String {
+        let terms = match self.family {
+            LicenseFamily::Cc0 => "public domain",
+            LicenseFamily::By => "credit",
+            LicenseFamily::BySa => "credit, share alike",
+            LicenseFamily::ByNd => "credit, no derivatives",
+            LicenseFamily::ByNc => "credit, non-commercial",
+            LicenseFamily::ByNcSa => "credit, non-commercial, share alike",
+            LicenseFamily::ByNcNd => "credit, non-commercial, no derivatives",
+            LicenseFamily::Pdm | LicenseFamily::NoRestrictions | LicenseFamily::UsGov => return self.name(),
+        };
+        format!("{} ({terms})", self.name())
+    }
+
     /// The name that a credit line should use, with a link to the terms where the version is known.
-    fn in_full(&self) -> String {
-        match (self.family, &self.version) {
-            (LicenseFamily::Cc0, _) => "CC0".into(),
-            (LicenseFamily::Pdm, _) => "public domain".into(),
-            (LicenseFamily::NoRestrictions, _) => "no known copyright restrictions".into(),
-            (LicenseFamily::UsGov, _) => "US government work".into(),
-            (family, None) => format!("CC {}", family.to_string().to_uppercase()),
-            (family, Some(version)) => format!(
-                "CC {}, https://creativecommons.org/licenses/{family}/{}/",
-                format!("{family} {}", version.replace('-', " ")).to_uppercase(),
-                version.replace('-', "/")
-            ),
+    fn with_link(&self) -> String {
+        let family = self.family.to_string();
+        match self.version.as_ref().filter(|_| family.starts_with("by")) {
+            Some(version) => {
+                format!("{}, https://creativecommons.org/licenses/{family}/{}/", self.name(), version.replace('-', "/"))
+            }
+            None => self.name(),
         }
     }
 }
@@ -75,32 +101,19 @@ impl fmt::Display for License {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("\"{0}\" is not a licence that --license knows: choose from {families}", families = known_families())]
-pub struct UnknownLicense(String);
-
-fn known_families() -> String {
-    <LicenseFamily as strum::VariantArray>::VARIANTS.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-}
-
-impl Filter {
-    /// The families that were asked for, or none if any will do.
-    pub fn families(&self) -> Result<Vec<LicenseFamily>, UnknownLicense> {
-        let family = |name: &String| match License::parse(name) {
-            Some(License { family, version: None }) => Ok(family),
-            _ => Err(UnknownLicense(name.clone())),
-        };
-        self.licenses.iter().filter(|name| !name.trim().is_empty()).map(family).collect()
-    }
-}
-
 impl Item {
+    /// A licence that we do not know stays as the source wrote it.
+    pub fn license_in_words(&self) -> Option<String> {
+        let code = self.license.as_ref()?;
+        Some(License::parse(code).map_or_else(|| code.clone(), |license| license.in_words()))
+    }
+
     /// One line of plain text that credits the picture's maker.
     pub fn credit(&self) -> String {
         let work = format!("\"{}\"", self.title.as_deref().unwrap_or(&self.id));
         let creator = self.creator.as_ref().map(|creator| format!("by {creator}"));
         let license = match &self.license {
-            Some(code) => License::parse(code).map_or_else(|| code.clone(), |license| license.in_full()),
+            Some(code) => License::parse(code).map_or_else(|| code.clone(), |license| license.with_link()),
             None => "licence not stated".into(),
         };
         [Some(work), creator, Some(format!("({license})")), self.page_url.clone()]
@@ -157,8 +170,10 @@ mod tests {
     }
 
     #[test]
-    fn an_unknown_family_is_refused_with_the_choices() {
-        let error = Filter { licenses: vec!["cc0".into(), "gpl".into()] }.families().unwrap_err().to_string();
-        assert!(error.contains("\"gpl\"") && error.contains("by-nc-sa"), "{error}");
+    fn a_licence_in_words_says_what_it_asks() {
+        let words = |code| License::parse(code).unwrap().in_words();
+        assert_eq!(words("by-nc-sa-2.0"), "CC BY-NC-SA 2.0 (credit, non-commercial, share alike)");
+        assert_eq!(words("cc0-1.0"), "CC0 (public domain)");
+        assert_eq!(words("no-restrictions"), "no known copyright restrictions");
     }
 }

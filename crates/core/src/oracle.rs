@@ -9,8 +9,12 @@ use crate::{Cursor, Failure, Page, Source, SourceInfo, Tag};
 /// Which items a page may hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Filter {
-    /// Licence families, such as `cc0` and `by-sa`. Empty means any open licence.
+    /// Licence families, such as `cc0` and `by-sa`, or `commercial` or `any`. Empty means any open licence, except
+    /// in a new search, where it means the source's default.
     pub licenses: Vec<String>,
+    /// An item's `url` is to have this many pixels on its shorter side, where the source has such a size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_size: Option<u32>,
 }
 
 /// The seam to the sources. Each call makes at most one HTTP request, and never retries or waits:

@@ -24,6 +24,21 @@ pub struct Quota(pub Vec<Window>);
 )]
 pub struct QuotaError(String);
 
+impl Quota {
+    /// How many requests can start within `time`, if nobody else uses the quota.
+    pub fn allows_within(&self, time: Duration) -> u32 {
+        let allowed =
+            |window: &Window| window.requests.saturating_mul(time.div_duration_f64(window.period).ceil() as u32);
+        self.0.iter().map(allowed).min().unwrap_or(u32::MAX)
+    }
+
+    /// How long the last of `requests` must wait, if nobody else uses the quota.
+    pub fn time_for(&self, requests: u32) -> Duration {
+        let wait = |window: &Window| window.period.saturating_mul(requests.saturating_sub(1) / window.requests);
+        self.0.iter().map(wait).max().unwrap_or_default()
+    }
+}
+
 impl FromStr for Quota {
     type Err = QuotaError;
 

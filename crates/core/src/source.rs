@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -41,6 +42,12 @@ impl fmt::Debug for Secret {
 pub struct SourceSettings {
     /// A collection: a folder, a zip or a manifest.
     pub path: Option<PathBuf>,
+    /// The user's own source: a shell command that answers requests for tags, line by line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// Where the command runs, and where the relative paths of its items start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
     /// The site whose protocol this source speaks, where its name is not itself a site's.
     pub site: Option<String>,
     /// Travels apart from the other settings.
@@ -65,6 +72,9 @@ pub struct SourceSettings {
     /// Hosts, each with an optional port, that may be fetched although their address is private.
     #[serde(deserialize_with = "list_or_commas")]
     pub allow_hosts: Vec<String>,
+    /// Uses pictures whose hosts ask, by `X-Robots-Tag` or `tdm-reservation`, that they be left alone.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignore_opt_outs: bool,
 }
 
 /// An environment variable can only hold a list as one string.
@@ -116,6 +126,12 @@ pub struct SourceInfo {
     pub api: Option<ApiTerms>,
     /// For each host that serves this source's images.
     pub image_limits: Limits,
+    /// In place of `image_limits`, for domains that have limits of their own. All of a domain's hosts share them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub domain_limits: BTreeMap<String, Limits>,
+    /// Set for a site whose items all have licences, to which the default licence filter applies.
+    #[serde(default)]
+    pub has_licenses: bool,
     /// How long pages, images and features may be cached.
     pub keep_for: Duration,
     pub page_size: u32,
@@ -127,6 +143,16 @@ pub struct SourceInfo {
     pub notices: Vec<String>,
     /// The most results that the terms let one web page show.
     pub results_per_view: Option<u32>,
+}
+
+impl SourceInfo {
+    /// The host or domain that downloads from `host` are counted under, and its limits.
+    pub fn image_host<'a>(&'a self, host: &'a str) -> (&'a str, &'a Limits) {
+        let is_within =
+            |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+        let known = self.domain_limits.iter().find(|(domain, _)| is_within(domain));
+        known.map_or((host, &self.image_limits), |(domain, limits)| (domain, limits))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod address;
 mod download;
+mod opt_out;
 mod retry_after;
 
 use std::error::Error;
@@ -14,6 +15,8 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use tiara_core::{Cause, Failure, OracleError, Source};
 use url::Url;
 
+#[cfg(test)]
+pub use self::address::route;
 use self::address::{Blocked, PublicOnly};
 use crate::text::one_line;
 

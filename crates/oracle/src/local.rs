@@ -122,7 +122,7 @@ impl Oracle for LocalOracle {
     ) -> Result<Page, OracleError> {
         let families = filter.families().map_err(invalid)?;
         let Some(path) = &source.settings.path else {
-            return self.site(source)?.list(&families, tag, cursor, &self.lookups).await;
+            return self.site(source)?.list(&families, filter.min_size, tag, cursor, &self.lookups).await;
         };
         let start = cursor.map_or(Ok(0), |cursor| cursor.parse()).map_err(invalid)?;
         let (collection, tag, size) = (self.collection(path).await?, tag.clone(), collection_page_size(source));

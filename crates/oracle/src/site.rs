@@ -5,6 +5,7 @@ mod endpoint;
 mod json;
 mod listing;
 mod page;
+mod renditions;
 mod reply;
 mod requests;
 mod tokens;
@@ -18,12 +19,11 @@ use tiara_core::{Cause, Failure, Item, License, LicenseFamily, OracleError, Sour
 pub use self::call::SiteSource;
 pub use self::json::Fields;
 pub use self::listing::Lookups;
+pub use self::renditions::{Rendition, item_with_pictures};
 pub use self::reply::Reply;
 pub use self::tokens::Tokens;
 
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
-/// The side of the square that the models take.
-const MODEL_SIDE: u32 = 224;
 
 pub trait Site: Sync {
     /// Limits can depend on whether a key or a contact is set.
@@ -70,6 +70,8 @@ pub struct Profile {
     pub quota_advice: Option<&'static str>,
     pub image_quota: &'static str,
     pub image_concurrency: u32,
+    /// Where its own pictures are served, to which its image limits apply whoever lists them.
+    pub image_domain: Option<&'static str>,
     pub page_size: u32,
     pub max_page_size: u32,
     /// The most tags that one request may carry, all of which must match.
@@ -109,6 +111,8 @@ pub struct Ask {
     pub page_size: u64,
     /// Those of the site's licences that are acceptable.
     pub licenses: Vec<LicenseFamily>,
+    /// The fewest pixels that the shorter side of an item's picture should have.
+    pub min_size: Option<u32>,
 }
 
 impl Ask {
@@ -133,16 +137,4 @@ pub struct Listing {
     /// Licences are checked, and text and tags tidied, afterwards.
     pub entries: Vec<Result<Item, Cause>>,
     pub next: Option<u64>,
-}
-
-/// One size of a picture.
-pub struct Rendition {
-    pub url: String,
-    pub size: Option<(u32, u32)>,
-}
-
-/// Of renditions from small to large, the URL of the first that a model need not enlarge, or else of the last.
-pub fn smallest_usable(renditions: &[Rendition]) -> Result<String, Cause> {
-    let usable = |rendition: &&Rendition| rendition.size.is_some_and(|(width, height)| width.min(height) >= MODEL_SIDE);
-    renditions.iter().find(usable).or(renditions.last()).map(|rendition| rendition.url.clone()).ok_or(Cause::Unreadable)
 }

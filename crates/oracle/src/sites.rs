@@ -6,11 +6,14 @@ mod danbooru;
 mod flickr;
 mod inaturalist;
 mod openverse;
-mod photo_tags;
+pub(crate) mod photo_tags;
 pub(crate) mod safebooru;
 
-use tiara_core::{Source, Tag};
+use std::collections::BTreeMap;
 
+use tiara_core::{Limits, Source, SourceSettings, Tag};
+
+use crate::local::limits;
 use crate::site::{SignIn, Site};
 use crate::text::tag_key;
 
@@ -40,6 +43,18 @@ pub fn typed_tag(source: &Source, words: &str) -> Tag {
 /// Whether a key makes the caller someone else to this source, with a quota of their own.
 pub fn takes_key(source: &Source) -> bool {
     site_of(source).is_some_and(|site| !matches!(site.profile(&source.settings).sign_in, SignIn::Never))
+}
+
+/// The limits of the sites' own image hosts, which also hold when another source links there. The source's
+/// `image_quota` setting replaces them.
+pub(crate) fn domain_limits(settings: &SourceSettings) -> BTreeMap<String, Limits> {
+    let of_site = |(_, site): &(&str, &dyn Site)| {
+        let profile = site.profile(settings);
+        let quota = profile.image_quota.parse().expect("a site's default quota is valid");
+        let concurrency = settings.image_concurrency.unwrap_or(profile.image_concurrency);
+        Some((profile.image_domain?.to_owned(), limits(quota, concurrency)))
+    };
+    SITES.iter().filter(|_| settings.image_quota.is_none()).filter_map(of_site).collect()
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static dyn Site> {

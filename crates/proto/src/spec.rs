@@ -88,7 +88,7 @@ impl TryFrom<v1::CreateSearchRequest> for NewSearch {
             policy: PolicySpec { kind, alpha, lambda, epsilon, window },
             embedding: spec.embedding,
             tags: spec.tags,
-            filter: Filter { licenses: spec.licenses },
+            filter: Filter { licenses: spec.licenses, ..Filter::default() },
             shape: Shape { top: spec.top.unwrap_or(shape.top), per_creator: spec.per_creator, min_size: spec.min_size },
             profile: spec.profile,
             cold: spec.cold,

@@ -102,9 +102,10 @@ impl From<v1::SourceTag> for Tag {
 impl From<Page> for v1::Page {
     fn from(page: Page) -> Self {
         let item = |item| {
-            let Item { id, tags, url, large_url, page_url, title, creator, license, size } = Arc::unwrap_or_clone(item);
+            let Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, size } =
+                Arc::unwrap_or_clone(item);
             let (id, tags, (width, height)) = (id.to_string(), tags.iter().map(Into::into).collect(), size.unzip());
-            v1::Item { id, tags, url, large_url, page_url, title, creator, license, width, height }
+            v1::Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, width, height }
         };
         Self {
             items: page.items.into_iter().map(item).collect(),
@@ -116,10 +117,11 @@ impl From<Page> for v1::Page {
 
 impl From<v1::Page> for Page {
     fn from(page: v1::Page) -> Self {
-        let item = |v1::Item { id, tags, url, large_url, page_url, title, creator, license, width, height }| {
-            let (id, tags, size) = (id.into(), all(tags), width.zip(height));
-            Arc::new(Item { id, tags, url, large_url, page_url, title, creator, license, size })
-        };
+        let item =
+            |v1::Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, width, height }| {
+                let (id, tags, size) = (id.into(), all(tags), width.zip(height));
+                Arc::new(Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, size })
+            };
         Self {
             items: page.items.into_iter().map(item).collect(),
             next: page.next_cursor,

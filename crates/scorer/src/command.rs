@@ -1,18 +1,17 @@
 //! The `--exec` protocol: a line with a JSON array of paths goes in, and a line with as many numbers comes out.
 
-mod process;
-
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use tiara_core::{Output, Score, ScorerError};
 use tiara_pictures::sniff;
+use tiara_process::{MUST_FLUSH, ONLY_ANSWERS, Process, Stdout, quoted, strict_json};
 
-use self::process::{Heard, Process};
 use crate::lanes::{Backend, Job, Plan, Worker};
 
 /// How often a wait for the command checks that anyone still wants the answer.
 const POLL: Duration = Duration::from_millis(50);
+const MAX_LINE_BYTES: u64 = 1 << 16;
 
 pub(crate) struct Command {
     pub line: String,
@@ -28,7 +27,7 @@ impl Command {
 
 impl Backend for Command {
     fn worker(&self) -> Result<Box<dyn Worker + '_>, ScorerError> {
-        let process = Process::start(&self.line, &self.folder).map_err(|cause| {
+        let process = Process::start(&self.line, &self.folder, MAX_LINE_BYTES).map_err(|cause| {
             ScorerError::Broken(format!("cannot start `{}` in {}: {cause}", self.line, self.folder.display()))
         })?;
         Ok(Box::new(Conversation { command: self, process, files_written: 0, overdue: None }))
@@ -61,11 +60,7 @@ impl Worker for Conversation<'_> {
     }
 
     fn run(&mut self, jobs: &[Job]) -> Result<Vec<Output>, ScorerError> {
-        let scores = self.exchange(jobs).map_err(|fault| {
-            let stderr = self.process.last_words();
-            let stderr = if stderr.is_empty() { stderr } else { format!("\nIts stderr ended with:\n{stderr}") };
-            ScorerError::Broken(printable(&format!("the command `{}` {fault}{stderr}", self.command.line)))
-        })?;
+        let scores = self.exchange(jobs).map_err(|fault| ScorerError::Broken(self.process.explain(&fault)))?;
         Ok(scores
             .into_iter()
             .map(|score| Output::Score(Score { value: score.unwrap_or(f64::NAN), theme: 0 }))
@@ -81,7 +76,7 @@ impl Conversation<'_> {
         {
             return Ok(Vec::new());
         }
-        if let Heard::Line(line) = self.process.listen(Duration::ZERO) {
+        if let Stdout::Line(line) = self.process.read(Duration::ZERO) {
             return Err(format!("printed {} unasked: {ONLY_ANSWERS}", quoted(&line)));
         }
         let request = self.send(jobs).map_err(|cause| format!("could not be given its pictures: {cause}"))?;
@@ -96,24 +91,23 @@ impl Conversation<'_> {
             std::fs::write(&file, &job.input)?;
             files.push(file);
         }
-        self.process.tell(serde_json::to_string(&files)?);
+        self.process.write(serde_json::to_string(&files)?);
         Ok(Request { files, sent: Instant::now() })
     }
 
     fn answer(&mut self, request: Request, waiting: &[Job]) -> Result<Vec<Option<f64>>, String> {
         loop {
-            match self.process.listen(POLL) {
-                Heard::Line(line) => return parse_answer(&line, request.files.len()),
-                Heard::End(how) => return Err(format!("{how} before it answered")),
-                Heard::Nothing if request.sent.elapsed() > self.command.timeout => {
+            match self.process.read(POLL) {
+                Stdout::Line(line) => return parse_answer(&line, request.files.len()),
+                Stdout::End(how) => return Err(format!("{how} before it answered")),
+                Stdout::Pending if request.sent.elapsed() > self.command.timeout => {
                     return Err(format!(
-                        "gave no answer in {:?}: it must answer each line and flush (in Python, print(..., flush=True)); \
-                         if it is just slow, raise --exec-timeout",
+                        "gave no answer in {:?}: {MUST_FLUSH}; if it is just slow, raise --exec-timeout",
                         self.command.timeout
                     ));
                 }
-                Heard::Nothing if waiting.iter().any(Job::is_awaited) => {}
-                Heard::Nothing => {
+                Stdout::Pending if waiting.iter().any(Job::is_awaited) => {}
+                Stdout::Pending => {
                     self.overdue = Some(request);
                     return Ok(Vec::new());
                 }
@@ -122,12 +116,8 @@ impl Conversation<'_> {
     }
 }
 
-const ONLY_ANSWERS: &str = "print one line on stdout for each line read, and anything else on stderr";
-
 fn parse_answer(line: &str, expected: usize) -> Result<Vec<Option<f64>>, String> {
-    // Python's json module writes these three, although JSON has no such words.
-    let json = ["-Infinity", "Infinity", "NaN"].iter().fold(line.to_owned(), |json, word| json.replace(word, "null"));
-    let scores: Vec<_> = serde_json::from_str(json.trim_start_matches('\u{feff}'))
+    let scores: Vec<_> = serde_json::from_str(&strict_json(line))
         .map_err(|_| format!("printed {}, which is not a JSON array of numbers: {ONLY_ANSWERS}", quoted(line)))?;
     if scores.len() != expected {
         return Err(format!(
@@ -136,13 +126,4 @@ fn parse_answer(line: &str, expected: usize) -> Result<Vec<Option<f64>>, String>
         ));
     }
     Ok(scores)
-}
-
-fn quoted(line: &str) -> String {
-    format!("{:?}", line.trim().chars().take(200).collect::<String>())
-}
-
-/// What a command wrote must not steer the terminal that shows it.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }

@@ -143,7 +143,10 @@ impl SearchArgs {
             policy: PolicySpec { kind, alpha, lambda, epsilon, window },
             embedding: self.policy.embedding.clone(),
             tags: words(&self.tags).map(str::to_owned).collect(),
-            filter: Filter { licenses: words(&self.results.license).map(str::to_lowercase).collect() },
+            filter: Filter {
+                licenses: words(&self.results.license).map(str::to_lowercase).collect(),
+                ..Filter::default()
+            },
             shape: Shape { top, per_creator, min_size },
             profile: self.policy.profile.clone(),
             cold,

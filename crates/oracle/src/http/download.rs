@@ -8,6 +8,7 @@ use reqwest::{Method, Response};
 use tiara_core::{Cause, Failure, OracleError, Secret, Source};
 use url::Url;
 
+use super::opt_out::opts_out;
 use super::{Http, address, body, check_available, send, status_failure};
 
 /// No image host may hold up a search for longer than this at a time.
@@ -30,6 +31,9 @@ impl Http {
         let response = send(request).await?;
         check_available(&response, LONGEST_PAUSE)?;
         match response.status().as_u16() {
+            200..300 if !source.settings.ignore_opt_outs && opts_out(response.headers()) => {
+                Err(failed(Cause::OptedOut, "its host asks that it be left out of indexes and data sets"))
+            }
             200..300 => picture(body(response).await?),
             300..400 => {
                 let target = redirect_target(&response).ok_or(failed(Cause::NotFound, "a redirect to nowhere"))?;

@@ -128,6 +128,8 @@ impl<'a> SiteSource<'a> {
                 settings.image_concurrency,
                 profile.image_concurrency,
             ),
+            domain_limits: sites::domain_limits(settings),
+            has_licenses: !profile.licenses.is_empty(),
             keep_for: self.source.keep_for(profile.keep_for),
             page_size: self.page_size(),
             starting_tags: profile.starting_tags.split(',').filter_map(|words| self.site.tag(words.trim())).collect(),
@@ -149,5 +151,22 @@ impl<'a> SiteSource<'a> {
             return Err(OracleError::Again);
         }
         self.http.download(&self.source, url, token.as_ref()).await
+    }
+}
+
+/// This test opens no connection.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::http::{Route, route};
+
+    #[test]
+    fn pictures_from_the_usual_endpoint_may_go_through_a_proxy_and_others_may_not() {
+        let (http, tokens) = (Http::default(), Tokens::default());
+        let source = Source { name: "openverse".into(), settings: Default::default() };
+        let settings = SiteSource::new(&source, &http, &tokens).unwrap().source.settings;
+        let route = |url: &str| route(&url.parse().unwrap(), &settings);
+        assert!(matches!(route("https://api.openverse.org/v1/images/1/thumb/"), Ok(Route::Trusted)));
+        assert!(matches!(route("https://example.org/1.jpg"), Ok(Route::Checked)));
     }
 }

@@ -22,6 +22,7 @@ impl SiteSource<'_> {
     pub async fn list(
         &self,
         wanted: &[LicenseFamily],
+        min_size: Option<u32>,
         tag: &Tag,
         cursor: Option<&Cursor>,
         lookups: &Lookups,
@@ -35,7 +36,14 @@ impl SiteSource<'_> {
             if tags.is_empty() {
                 return Ok(Page::default());
             }
-            let ask = Ask { source: self.source.clone(), tags, position, page_size: self.page_size().into(), licenses };
+            let ask = Ask {
+                source: self.source.clone(),
+                tags,
+                position,
+                page_size: self.page_size().into(),
+                licenses,
+                min_size,
+            };
             self.ask(ask, token.as_ref(), previous_mark.map(str::to_owned)).await
         };
         page.await.map_err(|error| self.without_secrets(error, token.as_ref()))

@@ -18,18 +18,29 @@ pub fn read_cursor(cursor: &Cursor) -> Result<(u64, &str), OracleError> {
     parts.ok_or_else(|| OracleError::Invalid(format!("{:?} is not a place in this source's results", excerpt(cursor))))
 }
 
-pub fn checked_page(listing: Listing, ask: &Ask, previous_mark: Option<&str>) -> Page {
+pub fn checked_page(mut listing: Listing, ask: &Ask, previous_mark: Option<&str>) -> Page {
+    listing.entries.truncate(MAX_ITEMS);
+    page_of(listing, ask.position, previous_mark, |item| checked_item(item, ask))
+}
+
+/// The items that pass `check`, once each, with the cursor that follows `position`.
+pub fn page_of(
+    listing: Listing,
+    position: Option<u64>,
+    previous_mark: Option<&str>,
+    check: impl Fn(Item) -> Result<Item, Cause>,
+) -> Page {
     let mut ids: Vec<_> = listing.entries.iter().flatten().map(|item| item.id.as_bytes()).collect();
     ids.sort_unstable();
     let mark = digest(&ids)[..8].to_owned();
     if listing.entries.is_empty() || (!ids.is_empty() && previous_mark == Some(&mark)) {
         return Page::default();
     }
-    let next = listing.next.filter(|&next| Some(next) != ask.position);
+    let next = listing.next.filter(|&next| Some(next) != position);
     let mut page = Page { next: next.map(|position| format!("{position}:{mark}")), ..Page::default() };
     let mut seen = HashSet::new();
-    for entry in listing.entries.into_iter().take(MAX_ITEMS) {
-        match entry.and_then(|item| checked_item(item, ask)) {
+    for entry in listing.entries {
+        match entry.and_then(&check) {
             Ok(item) if seen.insert(item.id.clone()) => page.items.push(Arc::new(item)),
             Ok(_) => {}
             Err(cause) => *page.skipped.entry(cause).or_default() += 1,
@@ -57,6 +68,7 @@ fn checked_item(mut item: Item, ask: &Ask) -> Result<Item, Cause> {
     Ok(Item {
         id: id.into(),
         large_url: item.large_url.as_deref().and_then(link).filter(|large| *large != url),
+        fallback_url: item.fallback_url.as_deref().and_then(link).filter(|fallback| *fallback != url),
         url,
         page_url: item.page_url.as_deref().and_then(link),
         title: short(item.title),

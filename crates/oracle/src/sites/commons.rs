@@ -1,6 +1,7 @@
 //! Wikimedia Commons. Its categories are the tags, and plain words are searched for in the files' text.
 
 mod license;
+pub mod thumbnails;
 
 use serde_json::Value;
 use tiara_core::{Cause, Failure, Item, OracleError, SourceSettings, Tag};
@@ -12,9 +13,6 @@ use crate::text::{fold, spaced, without_markup};
 const CATEGORY: &str = "Category:";
 /// A search's offset and limit may add up to no more than this.
 const MAX_DEPTH: u64 = 10_000;
-/// Thumbnails are served at a few fixed widths only, of which these are two.
-const THUMBNAIL_WIDTH: u32 = 500;
-const LARGE_WIDTH: u32 = 1280;
 const NO_CONTACT: &str = "Wikimedia allows 10 calls and 12 pictures a minute to a client that does not say who runs it, \
     and 200 and 60 to one that does: set TIARA_SOURCES__COMMONS__CONTACT to your e-mail address or URL.";
 
@@ -32,6 +30,7 @@ impl Site for Commons {
             // What Wikimedia's edge allows for pictures that it has not cached.
             image_quota: if identified { "10/10s" } else { "2/10s" },
             image_concurrency: 2,
+            image_domain: Some("wikimedia.org"),
             // One request yields no more thumbnails than this.
             page_size: 50,
             max_page_size: 50,
@@ -74,7 +73,7 @@ impl Site for Commons {
             ("prop", "imageinfo|categories".into()),
             ("iiprop", "url|size|mime|extmetadata".into()),
             ("iiextmetadatafilter", "License|LicenseShortName|Attribution|Artist|Categories|DeletionReason".into()),
-            ("iiurlwidth", THUMBNAIL_WIDTH.to_string()),
+            ("iiurlwidth", thumbnails::SMALL.to_string()),
             // The categories that name licences are hidden ones.
             ("clprop", "hidden".into()),
             ("cllimit", "max".into()),
@@ -122,22 +121,13 @@ impl Site for Commons {
 fn item(file: &Value, is_whole: bool, ask: &Ask) -> Result<Item, Cause> {
     let info = &file["imageinfo"][0];
     let about = |field: &str| info["extmetadata"][field].text("value");
-    let mime = info.text("mime");
-    if mime.as_ref().is_some_and(|mime| !mime.starts_with("image/")) {
+    if info.text("mime").is_some_and(|mime| !mime.starts_with("image/")) {
         return Err(Cause::UnsupportedFormat);
     }
     if about("DeletionReason").is_some() {
         return Err(Cause::License);
     }
-    let url = info.text("thumburl").or(info.text("url")).ok_or(Cause::Unreadable)?;
-    let size = info.size("width", "height");
-    // An original can be a TIFF of hundreds of megabytes.
-    let large_url = match size {
-        Some((width, _)) if width > LARGE_WIDTH => {
-            Some(url.replace(&format!("{THUMBNAIL_WIDTH}px-"), &format!("{LARGE_WIDTH}px-")))
-        }
-        _ => info.text("url").filter(|_| matches!(mime.as_deref(), Some("image/jpeg" | "image/png"))),
-    };
+    let pictures = thumbnails::pictures(info, ask.min_size)?;
     let titles = |hidden: bool| -> Vec<_> {
         // The first form of the API writes a flag that is set as an empty string.
         let is_hidden = |category: &Value| category["hidden"] == true || category["hidden"] == "";
@@ -162,8 +152,6 @@ fn item(file: &Value, is_whole: bool, ask: &Ask) -> Result<Item, Cause> {
             .filter_map(|title| Commons.tag(title))
             .filter(|tag| !is_housekeeping(tag.text()))
             .collect(),
-        url,
-        large_url,
         page_url: info.text("descriptionurl"),
         title: name.map(|(stem, _)| stem.into()),
         creator: ["Attribution", "Artist"]
@@ -172,7 +160,7 @@ fn item(file: &Value, is_whole: bool, ask: &Ask) -> Result<Item, Cause> {
             .map(|html| without_markup(&html))
             .find(|name| !name.is_empty()),
         license: Some(license.to_string()),
-        size,
+        ..pictures
     })
 }
 

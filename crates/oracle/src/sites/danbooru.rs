@@ -4,7 +4,7 @@ use serde_json::Value;
 use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
 
 use super::booru;
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, smallest_usable};
+use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, item_with_pictures};
 use crate::text::spaced;
 
 /// What a search reads as an operator before a colon, apart from the names that end in `_count`.
@@ -67,11 +67,11 @@ impl Site for Danbooru {
         // There is no total. A nearly full page counts as full, in case a few posts were withheld from it.
         let more = posts.len() as u64 * 10 >= ask.page_size * 9;
         let next = posts.iter().filter_map(|post| post.number("id")).min().filter(|_| more);
-        Ok(Listing { entries: posts.iter().map(item).collect(), next })
+        Ok(Listing { entries: posts.iter().map(|post| item(post, ask)).collect(), next })
     }
 }
 
-fn item(post: &Value) -> Result<Item, Cause> {
+fn item(post: &Value, ask: &Ask) -> Result<Item, Cause> {
     let id = post.id("id")?;
     // Here `s` means sensitive, not safe.
     if post["rating"] != "g" {
@@ -84,22 +84,31 @@ fn item(post: &Value) -> Result<Item, Cause> {
     if matches!(post["file_ext"].as_str(), Some("mp4" | "webm" | "zip" | "swf")) {
         return Err(Cause::UnsupportedFormat);
     }
-    let rendition =
-        |variant: &Value| Some(Rendition { url: variant.text("url")?, size: variant.size("width", "height") });
-    let mut renditions: Vec<_> = post["media_asset"].list("variants").iter().filter_map(rendition).collect();
-    renditions.sort_by_key(|rendition| rendition.size);
-    let large_url = post.text("large_file_url").or(post.text("file_url"));
     let described = ["general", "character", "copyright"].map(|kind| post.text(&format!("tag_string_{kind}")));
     let described = described.into_iter().flatten().reduce(|all, more| format!("{all} {more}"));
     Ok(Item {
         tags: booru::tags(&described.or(post.text("tag_string")).unwrap_or_default(), &Danbooru),
-        // A post that we may not view is listed without its URLs.
-        url: smallest_usable(&renditions).or(large_url.clone().ok_or(Cause::Refused))?,
-        large_url,
         page_url: Some(format!("https://danbooru.donmai.us/posts/{id}")),
         creator: post.text("tag_string_artist").map(|artists| spaced(&artists.replace(' ', ", "))),
-        size: post.size("image_width", "image_height"),
         id,
-        ..Item::default()
+        ..pictures(post, ask)?
     })
+}
+
+/// The size that the post's page shows is saved: a sample, or the original if that is small.
+fn pictures(post: &Value, ask: &Ask) -> Result<Item, Cause> {
+    // A post that we may not view is listed without its URLs.
+    let shown = post.text("large_file_url").or(post.text("file_url")).ok_or(Cause::Refused)?;
+    let rendition =
+        |variant: &Value| Some(Rendition { url: variant.text("url")?, size: variant.size("width", "height") });
+    let mut usual: Vec<_> = post["media_asset"].list("variants").iter().filter_map(rendition).collect();
+    usual.sort_by_key(|rendition| rendition.size);
+    let larger = match usual.iter().position(|rendition| rendition.url == shown) {
+        Some(place) => usual.split_off(place + 1),
+        None => {
+            usual.push(Rendition { url: shown, size: post.size("image_width", "image_height") });
+            Vec::new()
+        }
+    };
+    item_with_pictures(&usual, &larger, ask.min_size)
 }

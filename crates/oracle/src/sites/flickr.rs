@@ -5,7 +5,7 @@ use tiara_core::{Cause, Failure, Item, License, OracleError, SourceSettings, Tag
 
 use super::photo_tags::{STARTING_TAGS, is_housekeeping};
 use crate::site::{
-    Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, smallest_usable, spuriously_empty,
+    Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, item_with_pictures, spuriously_empty,
 };
 use crate::text::fold;
 
@@ -13,6 +13,8 @@ use crate::text::fold;
 const MAX_DEPTH: u64 = 4000;
 /// Long edges of 320, 500, 640 and 1,024 pixels.
 const SIZES: [&str; 4] = ["n", "m", "z", "l"];
+/// Long edges of 1,600 and 2,048 pixels, and the original. Not every owner offers them.
+const LARGER_SIZES: [&str; 3] = ["h", "k", "o"];
 /// By Flickr's id, from 1. Id 0 is "all rights reserved".
 const LICENSES: [&str; 16] = [
     "by-nc-sa-2.0",
@@ -47,6 +49,7 @@ impl Site for Flickr {
             quota_advice: None,
             image_quota: "20/1s",
             image_concurrency: 8,
+            image_domain: Some("staticflickr.com"),
             page_size: 500,
             max_page_size: 500,
             tags_at_once: 20,
@@ -70,7 +73,8 @@ impl Site for Flickr {
     fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
         let licenses: Vec<_> =
             (1..).zip(LICENSES).filter(|(_, code)| ask.accepts(code)).map(|(id, _)| format!("{id}")).collect();
-        let sizes = SIZES.map(|size| format!("url_{size}")).join(",");
+        let sizes = SIZES.iter().chain(LARGER_SIZES.iter().filter(|_| ask.min_size.is_some()));
+        let sizes = sizes.map(|size| format!("url_{size}")).collect::<Vec<_>>().join(",");
         vec![
             ("method", "flickr.photos.search".into()),
             ("format", "json".into()),
@@ -82,7 +86,7 @@ impl Site for Flickr {
             ("media", "photos".into()),
             // The newest photos of a tag are often one person's whole upload.
             ("sort", "interestingness-desc".into()),
-            ("extras", format!("tags,license,owner_name,media,safety_level,o_dims,{sizes}")),
+            ("extras", format!("tags,license,owner_name,media,safety_level,{sizes}")),
             ("per_page", ask.page_size.to_string()),
             ("page", ask.position.unwrap_or(1).to_string()),
         ]
@@ -95,7 +99,7 @@ impl Site for Flickr {
         }
         let (found, page) = (&body["photos"], ask.position.unwrap_or(1));
         let pages = found.number("pages").ok_or_else(|| reply.unreadable())?;
-        let entries: Vec<_> = found.list("photo").iter().map(item).collect();
+        let entries: Vec<_> = found.list("photo").iter().map(|photo| item(photo, ask)).collect();
         if entries.is_empty() && found.number("total").is_some_and(|total| total > (page - 1) * ask.page_size) {
             return Err(spuriously_empty());
         }
@@ -117,7 +121,7 @@ fn failure(ask: &Ask, body: &Value) -> Result<Listing, OracleError> {
     }
 }
 
-fn item(photo: &Value) -> Result<Item, Cause> {
+fn item(photo: &Value, ask: &Ask) -> Result<Item, Cause> {
     if photo.number("safety_level").is_some_and(|level| level > 0) {
         return Err(Cause::Unsafe);
     }
@@ -129,18 +133,17 @@ fn item(photo: &Value) -> Result<Item, Cause> {
         let url = photo.text(&format!("url_{size}"))?;
         Some(Rendition { url, size: photo.size(&format!("width_{size}"), &format!("height_{size}")) })
     };
-    let renditions: Vec<_> = SIZES.into_iter().filter_map(rendition).collect();
+    let usual: Vec<_> = SIZES.into_iter().filter_map(rendition).collect();
+    let larger: Vec<_> = LARGER_SIZES.into_iter().filter_map(rendition).collect();
     let tags = photo.text("tags").unwrap_or_default();
     let license = photo.number("license").and_then(|id| LICENSES.get(usize::try_from(id).ok()?.checked_sub(1)?));
     Ok(Item {
         tags: tags.split(' ').filter(|tag| !is_housekeeping(tag)).filter_map(|tag| Flickr.tag(tag)).collect(),
-        url: smallest_usable(&renditions)?,
-        large_url: renditions.last().map(|largest| largest.url.clone()),
         page_url: photo.text("owner").map(|owner| format!("https://www.flickr.com/photos/{owner}/{id}")),
         title: photo.text("title"),
         creator: photo.text("ownername").or(photo.text("owner")),
         license: license.map(ToString::to_string),
-        size: photo.size("o_width", "o_height").or(renditions.last().and_then(|largest| largest.size)),
         id,
+        ..item_with_pictures(&usual, &larger, ask.min_size)?
     })
 }

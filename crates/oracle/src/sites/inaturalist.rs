@@ -4,7 +4,7 @@ use serde_json::Value;
 use tiara_core::LicenseFamily::{self, By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0};
 use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
 
-use crate::site::{Ask, DAY, Fields, Listing, Lookup, Profile, Reply, Site};
+use crate::site::{Ask, DAY, Fields, Listing, Lookup, Profile, Rendition, Reply, Site, item_with_pictures};
 use crate::text::fold;
 
 /// Common names of well-known groups and species.
@@ -28,6 +28,7 @@ impl Site for INaturalist {
             // Well under the 5 GB an hour and 24 GB a day at which a client risks a block.
             image_quota: "500/1m,100000/1d",
             image_concurrency: 4,
+            image_domain: Some("inaturalist-open-data.s3.amazonaws.com"),
             // An observation takes tens of kilobytes.
             page_size: 100,
             max_page_size: 200,
@@ -128,17 +129,18 @@ fn item(observation: &Value, ask: &Ask) -> Result<Item, Cause> {
     photos.peek().ok_or(Cause::License)?;
     let photo = photos.find(|photo| !is_withdrawn(photo) && observation["spam"] != true).ok_or(Cause::Placeholder)?;
     let square = photo.text("url").ok_or(Cause::Unreadable)?;
-    let (taxon, user) = (&observation["taxon"], &observation["user"]);
+    let original = photo["original_dimensions"].size("width", "height");
+    let sized = |name, pixels| Rendition::shrunk(square.replace("/square.", name), original, u32::max, pixels);
+    let usual = [sized("/medium.", 500).taken_as_usable(), sized("/large.", 1024)];
+    let user = &observation["user"];
     Ok(Item {
         tags: lineage(observation),
-        url: square.replace("/square.", "/medium."),
-        large_url: Some(square.replace("/square.", "/large.")),
         page_url: Some(format!("https://www.inaturalist.org/observations/{id}")),
-        title: name(taxon),
+        title: name(&observation["taxon"]),
         creator: user.text("name").or(user.text("login")),
         license: photo.text("license_code"),
-        size: photo["original_dimensions"].size("width", "height"),
         id,
+        ..item_with_pictures(&usual, &[sized("/original.", 2048)], ask.min_size)?
     })
 }
 

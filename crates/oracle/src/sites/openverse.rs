@@ -1,13 +1,17 @@
 //! Openverse, an index of openly licensed pictures on other sites.
 
+mod escapes;
+mod origin;
+
 use html_escape::decode_html_entities;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tiara_core::LicenseFamily::{By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0, Pdm};
 use tiara_core::{Cause, Item, OracleError, Source, SourceSettings, Tag};
 
+use self::escapes::unmangled;
 use super::photo_tags::{STARTING_TAGS, is_housekeeping};
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Reply, SignIn, Site};
+use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, item_with_pictures};
 use crate::text::{fold, without_markup};
 
 /// No query may reach further than this.
@@ -29,6 +33,7 @@ impl Site for Openverse {
             quota_advice: Some(SMALL_QUOTA),
             image_quota: "150/1m,1000/1d",
             image_concurrency: 8,
+            image_domain: None,
             page_size: 20,
             max_page_size: 20,
             tags_at_once: 8,
@@ -94,7 +99,10 @@ impl Site for Openverse {
         let (body, page) = (reply.json(&ask.source)?, ask.position.unwrap_or(1));
         let results = body["results"].as_array().ok_or_else(|| reply.unreadable())?;
         let more = page < body.number("page_count").unwrap_or(0) && (page + 1) * ask.page_size <= MAX_DEPTH;
-        Ok(Listing { entries: results.iter().map(item).collect(), next: more.then_some(page + 1) })
+        Ok(Listing {
+            entries: results.iter().map(|result| item(result, ask)).collect(),
+            next: more.then_some(page + 1),
+        })
     }
 
     /// An unverified key is given the large pages, and is counted as anonymous.
@@ -126,7 +134,7 @@ fn search_terms(tag: &str) -> String {
     if glued != tag && term(&glued) == glued && both.len() <= MAX_CHARS { both } else { term(tag) }
 }
 
-fn item(result: &Value) -> Result<Item, Cause> {
+fn item(result: &Value, ask: &Ask) -> Result<Item, Cause> {
     if result["mature"] == true || !result.list("unstable__sensitivity").is_empty() {
         return Err(Cause::Unsafe);
     }
@@ -141,42 +149,25 @@ fn item(result: &Value) -> Result<Item, Cause> {
     Ok(Item {
         id: result.id("id")?,
         tags: tags.filter(|tag| !is_housekeeping(tag.query())).collect(),
-        url: result.text("thumbnail").or(result.text("url")).ok_or(Cause::Unreadable)?,
-        large_url: result.text("url"),
         page_url: result.text("foreign_landing_url"),
         title: result.text("title").map(|title| without_markup(&title)),
         creator: result.text("creator"),
         license: result.text("license").map(|family| format!("{family} {version}")),
-        size: result.size("width", "height"),
+        ..pictures(result, ask)?
     })
 }
 
-/// Repairs escapes that lost their backslash when Openverse took them in: `arapu00e7a` is `arapça`.
-fn unmangled(tag: &str) -> String {
-    // Only letters of widely used scripts, so that `eu2016` and `bufface` stay as they are.
-    let letter = |hex: &str| {
-        let code = u32::from_str_radix(hex, 16).ok().filter(|_| hex.starts_with(|c: char| c.is_ascii_hexdigit()))?;
-        let used = matches!(code, 0xc0..0x700 | 0x900..0xe80 | 0x3040..0x3100 | 0x4e00..0xa000 | 0xac00..0xd7a4);
-        char::from_u32(code).filter(|_| used && hex.contains(|c: char| c.is_ascii_digit()))
+/// The thumbnail comes from Openverse's own proxy, and the original from the site that it was found on.
+fn pictures(result: &Value, ask: &Ask) -> Result<Item, Cause> {
+    const THUMBNAIL_WIDTH: u32 = 600;
+    let size = result.size("width", "height");
+    let thumbnail = result.text("thumbnail").map(|url| Rendition::shrunk(url, size, |width, _| width, THUMBNAIL_WIDTH));
+    let usual: Vec<_> = match (thumbnail, result.text("url")) {
+        (Some(thumbnail), Some(url)) => vec![thumbnail.taken_as_usable(), Rendition { url, size }],
+        (thumbnail, original) => thumbnail.into_iter().chain(original.map(|url| Rendition { url, size })).collect(),
     };
-    let mut parts = tag.split('u');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |repaired, part| match part.get(..4).and_then(letter) {
-        Some(letter) => format!("{repaired}{letter}{}", &part[4..]),
-        None => format!("{repaired}u{part}"),
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lost_escapes_are_repaired_and_words_are_left_alone() {
-        assert_eq!(unmangled("arapu00e7a"), "arapça");
-        assert_eq!(unmangled("u65e5u672c"), "日本");
-        for word in ["eu2016", "subface", "museum", "u", "uñu"] {
-            assert_eq!(unmangled(word), word);
-        }
-    }
+    let item = item_with_pictures(&usual, &[], ask.min_size)?;
+    let small = |url: &String| origin::small_size(url, size).filter(|_| ask.min_size.is_none());
+    let original = item.large_url.as_ref().filter(|original| **original != item.url);
+    Ok(Item { fallback_url: original.map(|url| small(url).unwrap_or_else(|| url.clone())), ..item })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tiara_core::{Cause, Failure, Item, OracleError, SourceSettings, Tag};
 
 use super::booru;
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, Site, smallest_usable, spuriously_empty};
+use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, Site, item_with_pictures, spuriously_empty};
 
 pub struct Safebooru;
 
@@ -77,7 +77,7 @@ impl Site for Safebooru {
         if posts.post.is_empty() && (total > 0 || page > 0) {
             return Err(spuriously_empty());
         }
-        let entries = posts.post.into_iter().map(|attributes| item(&Value::from_iter(attributes))).collect();
+        let entries = posts.post.into_iter().map(|attributes| item(&Value::from_iter(attributes), ask)).collect();
         Ok(Listing { entries, next: ((page + 1) * ask.page_size < total).then_some(page + 1) })
     }
 }
@@ -90,30 +90,25 @@ pub fn page_url(id: &str) -> String {
     format!("https://safebooru.org/index.php?page=post&s=view&id={id}")
 }
 
-fn item(post: &Value) -> Result<Item, Cause> {
+fn item(post: &Value, ask: &Ask) -> Result<Item, Cause> {
     let id = post.id("@id")?;
     if !post["@rating"].as_str().is_some_and(is_safe) {
         return Err(Cause::Unsafe);
     }
-    let size = post.size("@width", "@height");
     let renditions = [
         ("@preview_url", post.size("@preview_width", "@preview_height")),
         ("@sample_url", post.size("@sample_width", "@sample_height")),
-        ("@file_url", size),
+        ("@file_url", post.size("@width", "@height")),
     ];
     let renditions: Vec<_> =
         renditions.into_iter().filter_map(|(name, size)| Some(Rendition { url: post.text(name)?, size })).collect();
-    let large_url = post.text("@file_url");
-    if large_url.as_ref().is_some_and(|url| url.ends_with(".mp4") || url.ends_with(".webm")) {
+    if post.text("@file_url").is_some_and(|url| url.ends_with(".mp4") || url.ends_with(".webm")) {
         return Err(Cause::UnsupportedFormat);
     }
     Ok(Item {
         tags: booru::tags(&post.text("@tags").unwrap_or_default(), &Safebooru),
-        url: smallest_usable(&renditions)?,
-        large_url,
         page_url: Some(page_url(&id)),
-        size,
         id,
-        ..Item::default()
+        ..item_with_pictures(&renditions, &[], ask.min_size)?
     })
 }

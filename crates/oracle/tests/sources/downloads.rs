@@ -85,3 +85,22 @@ async fn a_collection_of_urls_reaches_a_private_host_once_it_is_allowed() {
     let picture = std::fs::read(host.folder.path().join("images/0.png")).unwrap();
     assert_eq!(subject.oracle.fetch(&subject.source, &url).await.unwrap(), picture);
 }
+
+#[tokio::test]
+async fn a_picture_whose_host_opts_out_is_left_alone_unless_the_setting_says_otherwise() {
+    let mut subject = Subject::synthetic(Protocol::Flickr, 1);
+    for (headers, is_refusal) in [
+        (vec![("x-robots-tag", "nofollow"), ("x-robots-tag", "NoAI")], true),
+        (vec![("tdm-reservation", "1")], true),
+        (vec![("tdm-reservation", "0"), ("x-robots-tag", "otherbot: noindex")], false),
+    ] {
+        subject.fail_with(Fault::Headers(headers.clone()));
+        assert_eq!(subject.first_page("bird").await.unwrap().items.len(), 1, "a page is no picture");
+        for ignores in [false, true] {
+            subject.source.settings.ignore_opt_outs = ignores;
+            let fetched = subject.oracle.fetch(&subject.source, &picture_url(&subject)).await;
+            let expected = (is_refusal && !ignores).then_some(Verdict::GiveUp(Cause::OptedOut));
+            assert_eq!(fetched.is_err().then(|| verdict(fetched)), expected, "{headers:?}");
+        }
+    }
+}

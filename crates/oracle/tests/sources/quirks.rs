@@ -1,7 +1,7 @@
 //! Where a site's plain answer would mislead: licences, withdrawn items, names and refusals.
 
 use serde_json::json;
-use tiara_core::{Cause, OracleError, Secret, Tag};
+use tiara_core::{Cause, Oracle, OracleError, Secret, Tag};
 use tiara_testkit::{Fault, Protocol};
 
 use crate::support::{Subject, Verdict, texts, verdict};
@@ -134,5 +134,41 @@ async fn a_block_by_cloudflare_blames_the_network_and_a_refused_key_the_key() {
         let headers = vec![("server", "cloudflare".into()), ("content-type", "application/json".into())];
         subject.fail_with(Fault::Reply { status: 403, headers, body: r#"{"success": false}"#.into() });
         assert_eq!(verdict(subject.first_page("bird").await), Verdict::FixKey);
+    }
+}
+
+#[tokio::test]
+async fn a_least_size_picks_a_picture_that_has_it_and_an_item_states_the_size_that_is_saved() {
+    for (protocol, usual, large_enough) in [
+        (Protocol::Flickr, (1024, 682), "/1600.jpg"),
+        (Protocol::Commons, (1280, 853), "/1920px-"),
+        (Protocol::Danbooru, (850, 566), "/1500.jpg"),
+        (Protocol::Safebooru, (1500, 1000), "/1500.jpg"),
+        (Protocol::Inaturalist, (1024, 683), "/original.jpg"),
+        (Protocol::Openverse, (1024, 683), "/original.jpg"),
+    ] {
+        let mut subject = Subject::synthetic(protocol, 1);
+        assert_eq!(subject.first_page("bird").await.unwrap().items[0].size, Some(usual), "{protocol}");
+        subject.filter.min_size = Some(900);
+        let item = &subject.first_page("bird").await.unwrap().items[0];
+        assert!(item.url.contains(large_enough) && item.large_url.is_none(), "{item:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_image_host_has_its_own_sites_quota_whoever_lists_its_pictures() {
+    let mut subject = Subject::synthetic(Protocol::Openverse, 1);
+    subject.source.settings.image_quota = None;
+    for (contact, host, counted_as, quota) in [
+        (None, "api.openverse.org", "api.openverse.org", "150/1m,1000/1d"),
+        (None, "live.staticflickr.com", "staticflickr.com", "20/1s"),
+        (None, "upload.wikimedia.org", "wikimedia.org", "2/10s"),
+        (Some("me@example.org"), "thumb.wikimedia.org", "wikimedia.org", "10/10s"),
+        (None, "notwikimedia.org", "notwikimedia.org", "150/1m,1000/1d"),
+    ] {
+        subject.source.settings.contact = contact.map(Into::into);
+        let info = subject.oracle.describe(&subject.source, &subject.filter).await.unwrap();
+        let (name, limits) = info.image_host(host);
+        assert_eq!((name, &limits.quota), (counted_as, &quota.parse().unwrap()));
     }
 }

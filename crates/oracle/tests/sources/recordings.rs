@@ -136,7 +136,7 @@ async fn recorded_items_are_read_field_by_field() {
     let flickr = first("flickr/search_by_date_2020.json").await;
     assert_eq!(flickr.url, "https://live.staticflickr.com/65535/49514337848_bbdbb5f761.jpg");
     assert_eq!(flickr.page_url.as_deref(), Some("https://www.flickr.com/photos/7478087@N06/49514337848"));
-    assert_eq!((flickr.license.as_deref(), flickr.size), (Some("by-nc-sa-2.0"), Some((3178, 4932))));
+    assert_eq!((flickr.license.as_deref(), flickr.size), (Some("by-nc-sa-2.0"), Some((660, 1024))));
 
     let openverse = first("openverse/search_two_results.json").await;
     assert!(openverse.url.ends_with("/thumb/") && texts(&openverse).contains(&"castle"));

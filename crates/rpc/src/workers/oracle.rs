@@ -42,7 +42,8 @@ impl OracleWorkerService for OracleWorker {
         use describe_source_response::Answer::{Error, InfoJson};
         answer(async {
             let DescribeSourceRequest { source, licenses } = request.into_inner();
-            let answer = match self.0.describe(&required(source, "source")?.try_into()?, &Filter { licenses }).await {
+            let filter = Filter { licenses, ..Filter::default() };
+            let answer = match self.0.describe(&required(source, "source")?.try_into()?, &filter).await {
                 Ok(info) => {
                     InfoJson(serde_json::to_string(&info).map_err(|error| ApiError::Internal(error.to_string()))?)
                 }
@@ -56,11 +57,11 @@ impl OracleWorkerService for OracleWorker {
     async fn list_page(&self, request: Request<ListPageRequest>) -> Answer<ListPageResponse> {
         use list_page_response::Answer::{Error, Page};
         answer(async {
-            let ListPageRequest { source, licenses, tag, cursor, not_after } = request.into_inner();
+            let ListPageRequest { source, licenses, tag, cursor, not_after, min_size } = request.into_inner();
             let (source, tag) = (required(source, "source")?.try_into()?, required(tag, "tag")?.into());
             in_time(not_after)?;
             count_work("pages", 1);
-            let page = self.0.list(&source, &Filter { licenses }, &tag, cursor.as_ref()).await;
+            let page = self.0.list(&source, &Filter { licenses, min_size }, &tag, cursor.as_ref()).await;
             Ok(ListPageResponse {
                 answer: Some(page.map_or_else(|error| Error(error.into()), |page| Page(page.into()))),
             })
@@ -138,6 +139,7 @@ impl Oracle for RemoteOracle {
             licenses: filter.licenses.clone(),
             tag: Some(tag.into()),
             cursor: cursor.cloned(),
+            min_size: filter.min_size,
             not_after: not_after(),
         };
         let reply = self.call(source, |mut worker| async move { worker.list_page(request).await }).await?;

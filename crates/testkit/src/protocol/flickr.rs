@@ -67,6 +67,7 @@ fn photo(asked: &Asked, post: &Post) -> Value {
             "url_m" => ("m", 500),
             "url_z" => ("z", 640),
             "url_l" => ("l", 1024),
+            "url_h" => ("h", 1600),
             _ => {
                 let (name, value) = match extra {
                     "tags" => ("tags", format!("{} uploaded:by=standin", post.tags.join(" "))),

@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, to_bytes};
-use axum::response::Response;
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
 
@@ -22,6 +22,8 @@ pub enum Fault {
     Endless,
     /// The real reply, this much later.
     Delay(Duration),
+    /// The real reply, with these headers too.
+    Headers(Vec<(&'static str, &'static str)>),
 }
 
 impl Fault {
@@ -70,6 +72,7 @@ impl Fault {
                 return reply.status(status).body(body.into()).expect("a fault has a valid status and headers");
             }
             Self::Delay(_) => return real,
+            Self::Headers(headers) => return (AppendHeaders(headers), real).into_response(),
             Self::Reset => Body::from_stream(stream::iter([broken()])),
             Self::CutShort => {
                 let whole = to_bytes(real.into_body(), usize::MAX).await.unwrap_or_default();
