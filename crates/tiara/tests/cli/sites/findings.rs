@@ -101,14 +101,23 @@ fn out_fetches_a_larger_size_for_the_winners_only_and_falls_back_to_the_scored_o
 
 #[test]
 fn a_glued_tag_leads_to_the_best_pictures() {
-    let tags = |n| match n {
-        0 => &["lake", "black swan"][..],
-        1..6 => &["lake"],
-        _ => &["black swan"],
-    };
-    let scene = Scene::of(Protocol::Flickr, (0..12).map(|n| tagged(n, tags(n))));
-    assert_eq!(result_ids(&scene.report(&["--tags", "lake"]))[0], "12");
-    assert!(scene.tags_asked().contains(&"blackswan".to_owned()));
+    const OTHERS: &str = "sports car,ice cream,fire truck,coffee cup,street lamp,wedding dress,tennis court,wine glass,\
+        train station,office chair,post box,steam engine,wrist watch,church tower,pizza oven,rock concert";
+    // The first page has 17 glued tags, and its best pictures share one. The calls reach only a few of them, so the two
+    // best of all are found only if that tag is read, credited with those scores, and asked for in Flickr's form.
+    let mut items = vec![(vec!["lake", "black swan"], 100); 4];
+    items.extend(OTHERS.split(',').map(|tag| (vec!["lake", tag], 32)));
+    items.extend(OTHERS.split(',').map(|tag| (vec![tag], 32)));
+    items.extend(vec![(vec!["black swan"], 200); 2]);
+    let entries = items.iter().enumerate().map(|(n, (tags, _))| json!({"file": format!("{n}.png"), "tags": tags}));
+    let scene = Scene::of(Protocol::Flickr, entries);
+    for (n, (_, width)) in items.iter().enumerate() {
+        scene.tiara.write(&format!("pictures/{n}.png"), synthetic::picture(n as u64, *width));
+    }
+    let report = scene.report(&["--tags", "lake", "--calls", "7", "--images", "30", "--top", "2"]);
+    let mut best = result_ids(&report);
+    best.sort_unstable();
+    assert_eq!(best, ["37", "38"], "after asking for {:?}", scene.tags_asked());
 }
 
 #[test]
