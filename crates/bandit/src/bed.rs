@@ -55,8 +55,10 @@ impl Bed {
 
     /// A tag's order depends on the seed alone, so policies that are run with one seed meet the same pages.
     pub fn page(&self, tag: &Tag, cursor: Option<&Cursor>, page_size: u32, seed: u64) -> Page {
-        let Some(&index) = self.lookup.get(tag.query()) else { return Page::default() };
+        let parts: Option<Vec<_>> = tag.parts().map(|part| self.lookup.get(part).copied()).collect();
+        let Some((&index, others)) = parts.as_deref().and_then(<[_]>::split_first) else { return Page::default() };
         let mut order = self.carriers[index].clone();
+        order.retain(|item| others.iter().all(|&other| self.carriers[other].binary_search(item).is_ok()));
         order.shuffle(&mut Pcg64Mcg::seed_from_u64(seed.rotate_left(32) ^ !(index as u64)));
         let start: usize = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
         let end = start + page_size as usize;

@@ -273,7 +273,7 @@ impl Catalog {
 }
 
 fn is_blocked(texts: &FxHashSet<String>, tag: &Tag) -> bool {
-    !texts.is_empty() && tag.names().iter().any(|name| texts.contains(name))
+    !texts.is_empty() && tag.names().into_iter().chain(tag.parts().map(tag_name)).any(|name| texts.contains(&name))
 }
 
 /// Two tags with one query are one arm, however they read.

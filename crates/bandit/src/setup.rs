@@ -15,6 +15,10 @@ pub struct Setup {
     pub source_tags: Vec<Tag>,
     /// Words that probably lead to high scores, best first.
     pub hints: Vec<Tag>,
+    /// The words that the objective scores by. Then the hints are its subject words, and go together.
+    pub prompt: Option<String>,
+    /// The most tags that one request may ask for together. Below 2, it takes one.
+    pub tags_at_once: u32,
     /// Whether words that no page has shown may be asked for.
     pub open_vocabulary: bool,
 }
@@ -23,7 +27,7 @@ pub struct Setup {
 pub enum PlanError {
     #[error("{name} must be {allowed}, not {value}")]
     Parameter { name: &'static str, allowed: &'static str, value: f64 },
-    #[error("the keyword policy needs words to start from: use --class or --tags, or another policy")]
+    #[error("the keyword policy needs words to start from: give a prompt, --class or --tags, or another policy")]
     NoHint,
     #[error("could not embed tags: {0}")]
     Embed(#[from] EmbedError),

@@ -9,6 +9,8 @@ use crate::{Bed, Next, Outcome, PlanError, Planner, Setup};
 
 /// Quality is judged on this many results.
 const JUDGED: usize = 10;
+/// As on most sites.
+const TAGS_AT_ONCE: u32 = 8;
 
 /// An objective's reward for every item of a bed. An item whose reward is not finite fails when it is scored.
 pub struct Rewards {
@@ -48,6 +50,8 @@ pub struct Trial {
     pub budget: Budget,
     pub page_size: u32,
     pub hints: Vec<String>,
+    /// As in `Setup`.
+    pub prompt: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -119,6 +123,8 @@ impl Trial {
             tags: Vec::new(),
             source_tags: if by_keyword { bed.tags().to_vec() } else { bed.random_tags(STARTING_TAGS, seed) },
             hints: self.hints.iter().map(|hint| Tag::new(&hint.to_lowercase())).collect(),
+            prompt: self.prompt.clone(),
+            tags_at_once: TAGS_AT_ONCE,
             open_vocabulary: !by_keyword,
         }
     }

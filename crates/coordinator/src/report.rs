@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tiara_core::{Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag, tag_name};
+use tiara_core::{
+    Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag, match_notice, tag_name,
+};
 
 use crate::progress::{Found, Progress};
 
@@ -99,6 +101,8 @@ impl Progress {
             self.sort_best_first(&mut results);
         }
         let unrated = self.questions.iter().filter(|item| !self.ratings.contains_key(*item));
+        let matches =
+            self.start.spec.objective.prompt().and_then(|_| match_notice(results.iter().map(|(_, score)| score.value)));
         Report {
             summary,
             results: results.into_iter().map(|(found, score)| self.hit(found, score)).collect(),
@@ -107,7 +111,7 @@ impl Progress {
             skipped: self.skipped.clone(),
             reused: self.found.iter().take_while(|found| found.images == 0).count() as u32,
             minimize: self.start.objective.minimize,
-            notices: self.start.source.notices.clone(),
+            notices: matches.into_iter().chain(self.start.source.notices.iter().cloned()).collect(),
             results_per_view: self.start.source.results_per_view,
             ratable: self.start.ratable,
             ratings: self.ratings.len() as u32,

@@ -69,6 +69,16 @@ pub struct ObjectiveSpec {
     pub minimize: bool,
 }
 
+impl ObjectiveSpec {
+    /// The words that the results should fit.
+    pub fn prompt(&self) -> Option<&str> {
+        match &self.goal {
+            Goal::Prompt(words) if !self.minimize => Some(words),
+            _ => None,
+        }
+    }
+}
+
 /// A picture that the user gave us. Files are read only when needed, so a large board takes little memory.
 #[derive(Clone, Debug)]
 pub enum Picture {

@@ -1,7 +1,9 @@
-//! The words of a prompt that say what is in the picture.
+//! What a prompt's words and its scores mean, apart from any model.
 
 /// From this score up, about nine in ten pictures show what a prompt asks for.
 pub const MATCH_SCORE: f64 = 0.5;
+
+const MOST_SUBJECT_WORDS: usize = 12;
 
 /// Words that join or qualify subjects, and words for pictures themselves. Nobody tags a picture with them.
 const NOT_SUBJECTS: &str = "a an the this that these those some any each every another other its his her their my our \
@@ -31,9 +33,43 @@ pub fn subject_phrases(prompt: &str) -> Vec<Vec<String>> {
     phrases
 }
 
+/// A prompt's first few subject words, each once.
+pub fn subject_words(prompt: &str) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let words = subject_phrases(prompt).into_iter().flatten();
+    words.filter(|word| seen.insert(word.clone())).take(MOST_SUBJECT_WORDS).collect()
+}
+
+/// What to tell of a prompt's results where some of them are only the nearest that were found.
+pub fn match_notice(scores: impl ExactSizeIterator<Item = f64>) -> Option<String> {
+    let results = scores.len();
+    let count = match (scores.filter(|&score| score >= MATCH_SCORE).count(), results) {
+        (matches, _) if matches == results => return None,
+        (_, 1) => "This does not look like a match".to_owned(),
+        (0, _) => format!("None of these {results} looks like a match"),
+        (1, _) => format!("Only 1 of these {results} looks like a match"),
+        (matches, _) => format!("Only {matches} of these {results} look like a match"),
+    };
+    Some(format!("{count}. A picture that scores under {MATCH_SCORE} may fit the words only in part."))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_notice_counts_the_matches_unless_all_are() {
+        let notice = |scores: &[f64]| match_notice(scores.iter().copied());
+        assert_eq!((notice(&[]), notice(&[0.9, 0.5])), (None, None));
+        for (scores, start) in [
+            ([0.9, 0.5, 0.49].as_slice(), "Only 2 of these 3 look like a match."),
+            (&[0.9, 0.1], "Only 1 of these 2 looks"),
+            (&[0.2, 0.1], "None of these 2"),
+            (&[0.2], "This does not"),
+        ] {
+            assert!(notice(scores).unwrap().starts_with(start), "{scores:?}");
+        }
+    }
 
     #[test]
     fn subjects_are_what_is_left_between_the_small_words() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiara_core::{
     Classifier, Examples, Goal, Head, ModelInfo, ModelSpec, Objective, ObjectiveSpec, Picture, Scorer, ScorerError,
-    digest, imagenet_classes, unit,
+    digest, imagenet_classes, subject_words, unit,
 };
 
 use crate::classes::Classes;
@@ -187,7 +187,7 @@ async fn by_words(
             label += &format!(", {relation} {}", summary(pictures));
         }
     }
-    let hints = prompt::hints(words);
+    let hints = subject_words(words);
     let words = words.to_owned();
     let learning = tokio::task::spawn_blocking(move || prompt::head(&words, &text, &liked, &disliked));
     let head = learning.await.map_err(|cause| ScorerError::Broken(cause.to_string()))?;

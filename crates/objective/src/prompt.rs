@@ -57,12 +57,6 @@ fn match_logit(prompt: &str) -> f32 {
     }
 }
 
-/// The prompt's subject words, each once.
-pub(crate) fn hints(prompt: &str) -> Vec<String> {
-    let words = subject_phrases(prompt).concat();
-    crate::hints::in_turn(std::iter::once(words.iter().map(String::as_str).collect()))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -43,8 +43,11 @@ fn main() -> Result<()> {
     ] {
         let budget = Budget { calls: calls.unwrap_or(u32::MAX), images };
         let policy = PolicySpec { kind, ..PolicySpec::default() };
-        let (time, bytes) =
-            measure(&arena, &Trial { policy, seed: 0, budget, page_size: 50, hints: Vec::new() }, embedder)?;
+        let (time, bytes) = measure(
+            &arena,
+            &Trial { policy, seed: 0, budget, page_size: 50, hints: Vec::new(), prompt: None },
+            embedder,
+        )?;
         let calls = calls.map_or("no cap".to_owned(), |calls| calls.to_string());
         let (milliseconds, megabytes) = (time.as_secs_f64() * 1e3, bytes as f64 / 1e6);
         println!("| `{kind}` | {vectors} | {calls} | {images} | {milliseconds:.3} | {megabytes:.2} MB |");
@@ -84,6 +87,8 @@ fn cold_page(arena: &Arena, embedder: Arc<dyn Embedder>) -> Result<Duration> {
         tags: vec![tags.first().context("the bed has no tags")?.clone()],
         source_tags: Vec::new(),
         hints: Vec::new(),
+        prompt: None,
+        tags_at_once: 1,
         open_vocabulary: true,
     };
     let mut planner = Planner::new(setup, embedder)?;

@@ -94,7 +94,7 @@ pub async fn run(args: CompareArgs, mut settings: Settings) -> Result<ExitCode> 
     };
     let words = args.hint.iter().flatten().map(|word| word.trim().to_owned()).filter(|word| !word.is_empty());
     if let words @ [_, ..] = &words.collect::<Vec<_>>()[..] {
-        arena.tasks.iter_mut().for_each(|task| task.hints = words.to_vec());
+        arena.tasks.iter_mut().for_each(|task| (task.hints, task.prompt) = (words.to_vec(), None));
     }
     ensure!(
         !needs_hints || arena.tasks.iter().any(|task| !task.hints.is_empty()),
@@ -137,12 +137,14 @@ impl CompareArgs {
     fn trial(&self, contender: &Contender, task: &Task, seed: u64) -> Trial {
         let kind = contender.policy.kind;
         let calls = self.calls.unwrap_or(if kind == PolicyKind::Pool { Budget::DEFAULT.calls } else { u32::MAX });
+        let is_hinted = self.hint.is_some() || kind == PolicyKind::Keyword;
         Trial {
             policy: contender.policy.clone(),
             seed,
             budget: Budget { calls, images: self.images },
             page_size: self.page_size,
-            hints: if self.hint.is_some() || kind == PolicyKind::Keyword { task.hints.clone() } else { Vec::new() },
+            hints: if is_hinted { task.hints.clone() } else { Vec::new() },
+            prompt: task.prompt.clone().filter(|_| is_hinted),
         }
     }
 }

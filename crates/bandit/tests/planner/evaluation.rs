@@ -7,7 +7,7 @@ use crate::world::{BED, Hyphens, PAGE_SIZE, item, reward};
 
 fn run(bed: &Bed, values: Vec<f64>, kind: PolicyKind, seed: u64, images: u32) -> Run {
     let (policy, budget) = (PolicySpec { kind, ..PolicySpec::default() }, Budget { calls: 40, images });
-    let trial = Trial { policy, seed, budget, page_size: PAGE_SIZE, hints: Vec::new() };
+    let trial = Trial { policy, seed, budget, page_size: PAGE_SIZE, hints: Vec::new(), prompt: None };
     trial.run(bed, &Rewards::new("test", values).unwrap(), Arc::new(Hyphens::default())).unwrap()
 }
 

@@ -86,6 +86,8 @@ pub fn setup(kind: PolicyKind, calls: u32, images: u32) -> Setup {
         tags: Vec::new(),
         source_tags: (0..SUBJECTS).map(|subject| Tag::new(&format!("s{subject}-0"))).collect(),
         hints: if kind == PolicyKind::Keyword { vec![Tag::new("s5")] } else { Vec::new() },
+        prompt: None,
+        tags_at_once: 8,
         open_vocabulary: false,
     }
 }

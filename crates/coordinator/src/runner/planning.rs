@@ -51,6 +51,8 @@ pub fn setup(start: &Start, source: &Source) -> Setup {
         tags: typed(&start.spec.tags),
         source_tags: start.source.starting_tags.clone(),
         hints: typed(&start.objective.hints),
+        prompt: start.spec.objective.prompt().map(str::to_owned),
+        tags_at_once: start.source.tags_at_once,
         open_vocabulary: start.source.open_vocabulary,
     }
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use npyz::{NpyFile, Order};
 use tiara_bandit::{Bed, Rewards, Run};
+use tiara_core::subject_words;
 use tiara_oracle::Collection;
 
 const MAX_NAMES_BYTES: u64 = 1 << 20;
@@ -25,16 +26,18 @@ pub struct Arena {
 pub struct Task {
     pub rewards: Rewards,
     pub hints: Vec<String>,
+    /// The words that the hints are from.
+    pub prompt: Option<String>,
     sign: f64,
 }
 
 impl Task {
-    pub fn new(name: &str, scores: impl Iterator<Item = f64>, minimize: bool, hints: Vec<String>) -> Result<Self> {
+    pub fn new(name: &str, scores: impl Iterator<Item = f64>, minimize: bool) -> Result<Self> {
         let sign = if minimize { -1.0 } else { 1.0 };
         let rewards = Rewards::new(name, scores.map(|score| sign * score).collect()).with_context(|| {
             format!("no item scores better than the median under {name}, so there is nothing to find")
         })?;
-        Ok(Self { rewards, hints, sign })
+        Ok(Self { rewards, hints: Vec::new(), prompt: None, sign })
     }
 
     /// On the objective's own scale.
@@ -72,8 +75,12 @@ pub fn read(folder: &Path, wanted: &[String], minimize: bool) -> Result<Arena> {
     let (values, order) = read_scores(&scores, rows, columns).with_context(|| scores.display().to_string())?;
     let task = |(column, name): (usize, &&str)| {
         let at = |row| if order == Order::C { row * columns + column } else { column * rows + row };
-        let hints = class_name(name).filter(|_| !minimize).into_iter().collect();
-        Task::new(name, (0..rows).map(|row| values[at(row)]), minimize, hints)
+        let task = Task::new(name, (0..rows).map(|row| values[at(row)]), minimize)?;
+        Ok(match name.strip_prefix("prompt:") {
+            _ if minimize => task,
+            Some(words) => Task { hints: subject_words(words), prompt: Some(words.trim().to_owned()), ..task },
+            None => Task { hints: class_name(name).into_iter().collect(), ..task },
+        })
     };
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|pattern| matches(pattern, name));
     let tasks = names.iter().enumerate().filter(|(_, name)| is_wanted(name)).map(task).collect::<Result<_>>()?;

@@ -47,7 +47,9 @@ pub async fn score(source: &str, args: &CompareArgs, needs_hints: bool, settings
     };
     let scores = survey.score_all(&items).await;
     coordinator.shutdown().await;
-    let task = Task::new(&objective.label, scores?.into_iter(), objective.minimize, objective.hints.clone())?;
+    let mut task = Task::new(&objective.label, scores?.into_iter(), objective.minimize)?;
+    task.hints = objective.hints;
+    task.prompt = spec.prompt().map(str::to_owned);
     Ok(Arena { bed: Bed::new(items), tasks: vec![task] })
 }
 

@@ -84,6 +84,11 @@ fn a_search_by_words_finds_them_and_says_how_many_match() {
     let tiara = laptop();
     let report = search(&tiara, &["green", "--source", "coloured", "--top", "6"]);
     assert!(result_ids(&report)[..4].iter().all(|id| id.starts_with("green")), "{report}");
+    assert_says(report["notices"][0].as_str().unwrap(), &["Only 4 of these 6 look like a match"]);
+    let table = tiara.run(&["show", report["id"].as_str().unwrap(), "--top", "5"]).succeeded().stdout;
+    assert_says(&table, &["Only 4 of these 5 look like a match"]);
+    let all_match = search(&tiara, &["green", "--source", "coloured", "--top", "4"]);
+    assert!(!all_match["notices"].to_string().contains("match"), "{all_match}");
 }
 
 #[test]
