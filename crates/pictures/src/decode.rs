@@ -1,9 +1,13 @@
-//! From a file's bytes to upright RGB pixels on white, as a browser shows them.
+//! From a file's bytes to upright sRGB pixels on white, as a browser shows them.
 
-mod jpeg;
+mod avif;
+pub(crate) mod heic;
+pub(crate) mod jpeg;
 mod memory;
+mod tiff;
 
 use std::io::{Cursor, ErrorKind};
+use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use image::metadata::Orientation;
@@ -11,51 +15,54 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Li
 use tiara_core::{Cause, Failure};
 
 use self::memory::Reservation;
+use crate::colour::Profile;
+use crate::format::Format;
+use crate::resize::miniature;
 
-/// The most pixels in one picture: twice those of a high-end phone's photo.
-const MAX_PIXELS: u64 = 110_000_000;
-/// A pixel of 16-bit RGBA, the widest that we decode.
-const MAX_BYTES_IN_PIXEL: u64 = 8;
+/// The most pixels in one picture: those of a phone's 200-megapixel photo.
+const MAX_PIXELS: u64 = 210_000_000;
+/// The most that one picture's pixels may take as its file holds them, which only those of 16 bits or more can pass.
+const MAX_BYTES: u64 = 880_000_000;
+/// A pixel of floating-point RGBA, the widest that we decode.
+const MAX_BYTES_IN_PIXEL: u64 = 16;
 
-/// The file extension that suits these bytes, judged by their start alone.
-pub fn sniff(bytes: &[u8]) -> Result<&'static str, Failure> {
-    Ok(format_of(bytes)?.extensions_str()[0])
+/// A decoded picture.
+pub struct Pixels {
+    image: RgbImage,
+    /// Its miniature before its colours were converted, which is how a copy that lost the profile looks.
+    pub(crate) unconverted: Option<RgbImage>,
 }
 
-fn format_of(bytes: &[u8]) -> Result<ImageFormat, Failure> {
-    use ImageFormat::{Avif, Bmp, Gif, Ico, Jpeg, Png, Tiff, WebP};
-    let unsupported =
-        |name| Failure::new(Cause::UnsupportedFormat, format!("{name} is not read: convert it to JPEG or PNG"));
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(512)]).to_lowercase();
-    match image::guess_format(bytes) {
-        Ok(format @ (Jpeg | Png | Gif | WebP | Bmp)) => Ok(format),
-        Ok(Avif) => Err(unsupported("AVIF")),
-        Ok(Tiff) => Err(unsupported("TIFF")),
-        Ok(Ico) => Err(unsupported("ICO")),
-        _ if bytes.is_empty() => Err(Failure::new(Cause::NotAnImage, "the file is empty")),
-        _ if start.contains("<html") || start.contains("<!doctype html") => {
-            Err(Failure::new(Cause::NotAnImage, "this is a web page"))
-        }
-        _ if start.contains("<svg") => Err(unsupported("SVG")),
-        _ if start.contains("ftyphei") || start.contains("ftypmif1") => Err(unsupported("HEIC")),
-        _ => Err(Failure::new(Cause::NotAnImage, "this is no JPEG, PNG, GIF, WebP or BMP file")),
+impl Deref for Pixels {
+    type Target = RgbImage;
+
+    fn deref(&self) -> &RgbImage {
+        &self.image
     }
 }
 
 /// Decodes the first frame and hands it to `reduce`. It blocks while too many pixels are being decoded elsewhere,
 /// and a panic in a decoder is this picture's failure alone.
-pub fn with_pixels<T>(bytes: &[u8], reduce: impl FnOnce(&RgbImage) -> Result<T, Failure>) -> Result<T, Failure> {
+pub fn with_pixels<T>(bytes: &[u8], reduce: impl FnOnce(&Pixels) -> Result<T, Failure>) -> Result<T, Failure> {
     let work = || {
-        let Stored { image, orientation, reservation: _held } = match format_of(bytes)? {
-            ImageFormat::Jpeg => jpeg::decode(bytes)?,
-            format => decode_other(bytes, format).map_err(|failure| match failure.cause {
+        let Stored { image, orientation, profile, reservation: _held } = match Format::of(bytes)? {
+            Format::Jpeg => jpeg::decode(bytes)?,
+            Format::Tiff => tiff::decode(bytes)?,
+            Format::Avif => avif::decode(bytes)?,
+            Format::Heic => heic::decode(bytes)?,
+            Format::Other(format) => decode_other(bytes, format).map_err(|failure| match failure.cause {
                 Cause::Corrupt if lacks_its_end(bytes, format) => Failure { cause: Cause::Truncated, ..failure },
                 _ => failure,
             })?,
         };
         let mut image = DynamicImage::from(over_white(image));
         image.apply_orientation(orientation);
-        reduce(&image.into_rgb8())
+        let mut pixels = Pixels { image: image.into_rgb8(), unconverted: None };
+        if let Some(conversion) = profile.and_then(|profile| profile.conversion()) {
+            pixels.unconverted = Some(miniature(&pixels.image)?);
+            conversion.apply(&mut pixels.image);
+        }
+        reduce(&pixels)
     };
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(Cause::Corrupt, "the decoder gave up")))
 }
@@ -64,34 +71,42 @@ pub fn with_pixels<T>(bytes: &[u8], reduce: impl FnOnce(&RgbImage) -> Result<T, 
 struct Stored {
     image: DynamicImage,
     orientation: Orientation,
+    profile: Option<Profile>,
     reservation: Reservation,
 }
 
 /// Checks the declared size before anything is allocated for it.
-fn reserve((width, height): (u32, u32)) -> Result<Reservation, Failure> {
+fn reserve((width, height): (u32, u32), bytes_in_pixel: u64) -> Result<Reservation, Failure> {
+    let limit = MAX_PIXELS.min(MAX_BYTES / bytes_in_pixel);
     match u64::from(width) * u64::from(height) {
         0 => Err(Failure::new(Cause::Corrupt, "the picture has no pixels")),
-        pixels @ ..=MAX_PIXELS => Ok(Reservation::wait_for(pixels)),
-        _ => {
-            let limit = MAX_PIXELS / 1_000_000;
-            Err(Failure::new(
-                Cause::TooLarge,
-                format!("{width} by {height} pixels is over the limit of {limit} million"),
-            ))
-        }
+        pixels if pixels <= limit => Ok(Reservation::wait_for(pixels * bytes_in_pixel.max(4))),
+        _ => Err(Failure::new(
+            Cause::TooLarge,
+            format!("{width} by {height} pixels is over the limit of {} million", limit / 1_000_000),
+        )),
     }
 }
 
 fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<Stored, Failure> {
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(failure)?;
     let (width, height) = decoder.dimensions();
-    let reservation = reserve((width, height))?;
+    let reservation = reserve((width, height), decoder.color_type().bytes_per_pixel().into())?;
+    let profile = decoder.icc_profile().ok().flatten().map(Profile::Icc);
     // A frame may declare itself larger than the picture, so what the decoder may allocate is tied to the picture.
     let mut limits = Limits::default();
-    limits.max_alloc = Some(u64::from(width) * u64::from(height) * MAX_BYTES_IN_PIXEL + (16 << 20));
+    limits.max_alloc =
+        Some((u64::from(width) * u64::from(height) * MAX_BYTES_IN_PIXEL).min(2 * MAX_BYTES) + (16 << 20));
     decoder.set_limits(limits).map_err(failure)?;
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    Ok(Stored { image: DynamicImage::from_decoder(decoder).map_err(failure)?, orientation, reservation })
+    let exif = decoder.exif_metadata().ok().flatten();
+    let orientation = exif.as_deref().and_then(exif_orientation).or_else(|| decoder.orientation().ok());
+    let image = DynamicImage::from_decoder(decoder).map_err(failure)?;
+    Ok(Stored { image, orientation: orientation.unwrap_or(Orientation::NoTransforms), profile, reservation })
+}
+
+/// Many programs copy JPEG's prefix into a WebP or a PNG along with the data.
+fn exif_orientation(exif: &[u8]) -> Option<Orientation> {
+    Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0").unwrap_or(exif))
 }
 
 /// For the formats whose decoders report a file cut short like any other flaw.

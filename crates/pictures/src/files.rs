@@ -3,14 +3,16 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
-use tiara_core::{Cause, Failure, Fingerprint, Picture};
+use tiara_core::{Cause, Failure, Fingerprint, Picture, digest};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{fingerprint, with_pixels};
+use crate::{fingerprint, unsupported_by_name, with_pixels};
 
 const MAX_FILE_MEBIBYTES: u32 = 256;
+pub const MAX_FILE_BYTES: u64 = (MAX_FILE_MEBIBYTES as u64) << 20;
 const KIBIBYTES_AT_ONCE: u32 = 2 * MAX_FILE_MEBIBYTES * 1024;
 
 /// Bounds the bytes of the files that are read through it and its clones.
@@ -29,6 +31,9 @@ impl MemoryLimit {
         match picture {
             Picture::Upload { content, .. } => Ok((content.clone(), None)),
             Picture::File(path) => {
+                if let Some(why) = unsupported_by_name(&path.to_string_lossy()).filter(|_| path.exists()) {
+                    return Err(Failure::new(Cause::UnsupportedFormat, why));
+                }
                 let permit = self.0.acquire_many_owned(kibibytes(path).await?).await.ok();
                 Ok((tokio::fs::read(path).await.map_err(unreadable)?.into(), permit))
             }
@@ -51,4 +56,16 @@ async fn kibibytes(path: &Path) -> Result<u32, Failure> {
 
 fn unreadable(error: std::io::Error) -> Failure {
     Failure::new(if error.kind() == ErrorKind::NotFound { Cause::NotFound } else { Cause::Unreadable }, error)
+}
+
+/// Changes when the file's place, size or time does, so that what was learned from it is found without reading it.
+pub fn file_version(path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_else(|before| before.duration());
+    let place = path.canonicalize().ok()?;
+    Some(digest([
+        place.as_os_str().as_encoded_bytes(),
+        &metadata.len().to_le_bytes(),
+        &modified.as_nanos().to_le_bytes(),
+    ]))
 }

@@ -1,12 +1,17 @@
-//! Tiara's pictures: sniffing, decoding, resizing, thumbnails and fingerprints.
+//! Tiara's pictures: sniffing, decoding, colour, resizing, thumbnails and fingerprints.
 
+mod colour;
 mod decode;
+mod embedded;
 mod files;
+mod format;
 mod resize;
 
-pub use decode::{sniff, with_pixels};
-pub use files::{MemoryLimit, inspect};
+pub use decode::{Pixels, with_pixels};
+pub use embedded::Embedded;
+pub use files::{MAX_FILE_BYTES, MemoryLimit, file_version, inspect};
+pub use format::{is_picture_name, sniff, unsupported_by_name};
 pub use resize::{fingerprint, resize, thumbnail};
 
 /// Raise this when a file's pixels or its fingerprint come out differently, so that cached features are made again.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;

@@ -9,7 +9,7 @@ use image::RgbImage;
 use image::codecs::jpeg::JpegEncoder;
 use tiara_core::{Cause, Failure, Fingerprint};
 
-use crate::decode::with_pixels;
+use crate::decode::{Pixels, with_pixels};
 
 const THUMBNAIL_QUALITY: u8 = 85;
 /// A resizer keeps its buffers for the next picture, unless a huge one has grown them past this.
@@ -29,9 +29,13 @@ pub fn thumbnail(bytes: &[u8], max_edge: u32) -> Result<Vec<u8>, Failure> {
     })
 }
 
-pub fn fingerprint(image: &RgbImage) -> Result<Fingerprint, Failure> {
-    let miniature = resize(image, (Fingerprint::SIDE, Fingerprint::SIDE), &filtered(FilterType::Bilinear))?;
-    Ok(Fingerprint::of_miniature(&miniature, image.dimensions()))
+pub fn fingerprint(pixels: &Pixels) -> Result<Fingerprint, Failure> {
+    let unconverted = pixels.unconverted.as_ref().map(|miniature| miniature.as_raw().as_slice());
+    Ok(Fingerprint::of_miniature(&miniature(pixels)?, unconverted, pixels.dimensions()))
+}
+
+pub(crate) fn miniature(image: &RgbImage) -> Result<RgbImage, Failure> {
+    resize(image, (Fingerprint::SIDE, Fingerprint::SIDE), &filtered(FilterType::Bilinear))
 }
 
 fn filtered(filter: FilterType) -> ResizeOptions {

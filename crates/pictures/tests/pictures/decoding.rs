@@ -11,7 +11,7 @@ use tiara_pictures::{sniff, thumbnail};
 
 use crate::support::{encode, jpeg};
 
-const COLOURS: [[u8; 3]; 6] = [[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0], [255; 3], [0; 3]];
+pub const COLOURS: [[u8; 3]; 6] = [[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0], [255; 3], [0; 3]];
 /// `blocks()` as Pillow saves it, and in the case of YCCK as ImageMagick does.
 const CMYK: &[u8] = include_bytes!("fixtures/cmyk.jpg");
 const YCCK: &[u8] = include_bytes!("fixtures/ycck.jpg");
@@ -20,7 +20,7 @@ const FORMATS: [ImageFormat; 5] =
     [ImageFormat::Jpeg, ImageFormat::Png, ImageFormat::Gif, ImageFormat::WebP, ImageFormat::Bmp];
 
 /// Three by two blocks of colour, which no turn or flip leaves the same.
-fn blocks() -> RgbImage {
+pub fn blocks() -> RgbImage {
     RgbImage::from_fn(48, 32, |x, y| Rgb(COLOURS[(y / 16 * 3 + x / 16) as usize]))
 }
 
@@ -29,7 +29,7 @@ fn noise() -> RgbImage {
 }
 
 #[track_caller]
-fn assert_shows(file: &[u8], colours: &[[u8; 3]; 6]) {
+pub fn assert_shows(file: &[u8], colours: &[[u8; 3]; 6]) {
     let shown = image::load_from_memory(&thumbnail(file, 1000).unwrap()).unwrap().into_rgb8();
     assert_eq!(shown.dimensions(), (48, 32));
     for (block, colour) in (0..).zip(colours) {
@@ -38,7 +38,7 @@ fn assert_shows(file: &[u8], colours: &[[u8; 3]; 6]) {
     }
 }
 
-fn cause(file: &[u8]) -> Cause {
+pub fn cause(file: &[u8]) -> Cause {
     thumbnail(file, 100).map(drop).unwrap_err().cause
 }
 
@@ -114,6 +114,16 @@ fn harmless_flaws_in_a_jpeg_are_passed_over() {
 }
 
 #[test]
+fn a_jpeg_that_lacks_only_its_end_marker_is_whole() {
+    for file in [&*jpeg(&blocks(), 95), PROGRESSIVE] {
+        let body = &file[..file.len() - 2];
+        for trailer in [b"".as_slice(), b"\0\0Image_UTC_Data SEFT", b"\0\x01\xff\x31video\xff\xc4\xff\xff SEFT"] {
+            assert_shows(&[body, trailer].concat(), &COLOURS);
+        }
+    }
+}
+
+#[test]
 fn an_animation_shows_its_first_frame() {
     let mut gif = Vec::new();
     let later = (1..50).map(|_| RgbaImage::from_pixel(48, 32, Rgba([9, 9, 9, 255])));
@@ -138,7 +148,7 @@ fn what_is_no_picture_is_refused() {
     for body in ["\n <!DOCTYPE html><html><svg></svg></html>", "", "{\"error\": 1}"] {
         assert_eq!(cause(body.as_bytes()), Cause::NotAnImage);
     }
-    for body in [b"<?xml version=\"1.0\"?><svg/>".as_slice(), b"II*\0\x08\0\0\0", b"\0\0\0\x18ftypheic\0\0\0\0"] {
+    for body in [b"<?xml version=\"1.0\"?><svg/>".as_slice(), b"\0\0\0\x18ftypcrx \0\0\0\0", b"FUJIFILMCCD-RAW"] {
         assert_eq!(cause(body), Cause::UnsupportedFormat);
     }
 }

@@ -1,2 +1,4 @@
 mod decoding;
+mod fingerprints;
+mod formats;
 mod support;

@@ -1,6 +1,5 @@
 mod batching;
 mod commands;
-mod fingerprints;
 mod objectives;
 mod onnx;
 mod python;

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::try_join_all;
-use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
 use tiara_core::{Analysis, Examples, Failure, Goal, ModelSpec, ObjectiveSpec, Picture, Scorer, ScorerError};
 use tiara_models::{ModelSettings, Runtime};
@@ -43,12 +42,6 @@ pub fn encode(image: impl Into<DynamicImage>, format: ImageFormat) -> Bytes {
     let mut file = Cursor::new(Vec::new());
     image.into().write_to(&mut file, format).unwrap();
     file.into_inner().into()
-}
-
-pub fn jpeg(image: &RgbImage, quality: u8) -> Bytes {
-    let mut file = Vec::new();
-    JpegEncoder::new_with_quality(&mut file, quality).encode_image(image).unwrap();
-    file.into()
 }
 
 pub fn plain(colour: [u8; 3]) -> Bytes {
