@@ -1,4 +1,5 @@
 mod embedder;
+mod features;
 mod files;
 mod shared;
 
