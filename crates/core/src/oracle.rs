@@ -35,6 +35,11 @@ pub trait Oracle: Send + Sync {
 
     /// Reads or downloads one of an item's URLs.
     async fn fetch(&self, source: &Source, url: &str) -> Result<Bytes, OracleError>;
+
+    /// For a file in a collection, a text that changes when its size or time does. `None` if it must be read to tell.
+    async fn version(&self, _source: &Source, _url: &str) -> Option<String> {
+        None
+    }
 }
 
 /// Each variant says what to do next. No message holds a secret.

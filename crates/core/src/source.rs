@@ -48,6 +48,9 @@ pub struct SourceSettings {
     /// Where the command runs, and where the relative paths of its items start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<PathBuf>,
+    /// What parts the tags in its manifest's cells: `space`, `none`, or the text itself. Unset means a guess.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag_separator: Option<String>,
     /// The site whose protocol this source speaks, where its name is not itself a site's.
     pub site: Option<String>,
     /// Travels apart from the other settings.
@@ -124,6 +127,8 @@ pub struct SourceInfo {
     pub tags_at_once: u32,
     /// Set for a site. A collection's pages cost no request, and are neither cached nor limited.
     pub api: Option<ApiTerms>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collection: Option<CollectionInfo>,
     /// For each host that serves this source's images.
     pub image_limits: Limits,
     /// In place of `image_limits`, for domains that have limits of their own. All of a domain's hosts share them.
@@ -143,6 +148,14 @@ pub struct SourceInfo {
     pub notices: Vec<String>,
     /// The most results that the terms let one web page show.
     pub results_per_view: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CollectionInfo {
+    pub items: u32,
+    /// Files that look like pictures and are no items, because their format is not read.
+    pub unsupported_files: u32,
+    pub has_manifest: bool,
 }
 
 impl SourceInfo {

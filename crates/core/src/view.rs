@@ -155,3 +155,10 @@ pub struct SourceOffer {
     /// Why it cannot be searched now, such as a missing key.
     pub problem: Option<String>,
 }
+
+/// The first few of many names, for a sentence.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    const NAMED: usize = 10;
+    let named = names.iter().take(NAMED).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if names.len() > NAMED { format!("{named} and {} more", names.len() - NAMED) } else { named }
+}

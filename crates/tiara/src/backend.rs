@@ -90,7 +90,13 @@ pub async fn cache(settings: &Settings) -> Result<Arc<dyn Cache>> {
 /// A coordinator with its oracle and scorer in this process.
 pub async fn local_coordinator(settings: &Settings) -> Result<Arc<Coordinator>> {
     let scorer = Arc::new(LocalScorer::new(settings.models.clone()));
-    coordinator(settings, Arc::new(LocalOracle::new()), scorer, Role::Local).await
+    let oracle = LocalOracle::with_indexes(folder_indexes(settings).ok());
+    coordinator(settings, Arc::new(oracle), scorer, Role::Local).await
+}
+
+/// Where the tags that were read from folders' files are kept.
+pub fn folder_indexes(settings: &Settings) -> Result<std::path::PathBuf> {
+    Ok(settings.cache_folder()?.join("folder-indexes"))
 }
 
 pub async fn coordinator(

@@ -38,6 +38,11 @@ pub async fn run(args: CacheArgs, settings: Settings) -> Result<ExitCode> {
     for &kind in <CacheKind as VariantArray>::VARIANTS {
         if matches!(&args.action, Some(Action::Clear { kinds }) if kinds.is_empty() || kinds.contains(&kind)) {
             cache.clear(kind).await?;
+            if let Some(indexes) =
+                backend::folder_indexes(&settings).ok().filter(|path| kind == CacheKind::Pages && path.exists())
+            {
+                std::fs::remove_dir_all(indexes)?;
+            }
         }
         kinds.push((kind.to_string(), cache.usage(kind).await?));
     }

@@ -1,70 +1,52 @@
-//! The folder or zip that holds a collection's manifest and pictures.
+//! The folder or zip that holds a collection's files.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, Read};
+mod archive;
+mod directory;
+
+use std::fs;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use tiara_core::{Cause, Failure};
-use zip::ZipArchive;
+use tiara_core::{Cause, Failure, OracleError, digest};
+use tiara_pictures::{Embedded, MAX_FILE_BYTES, file_version};
 
+use self::archive::Archive;
+use self::directory::Directory;
+use super::Problem;
 use super::location::PathRule;
-use super::{Problem, open_images};
+use super::manifest::is_table;
 
 const MAX_MANIFEST_BYTES: u64 = 4 << 30;
 /// Real manifests shrink 5 to 30 times. One that shrinks far more lets a small zip cost gigabytes and minutes.
 const MAX_EXPANSION: u64 = 100;
 const EXPANSION_IGNORED_UP_TO: u64 = 16 << 20;
-const MAX_PICTURE_BYTES: u64 = 64 << 20;
 
 pub enum Container {
-    Folder {
-        root: PathBuf,
-        rule: PathRule,
-    },
-    /// `prefix` is the manifest's folder inside the archive.
-    Zip {
-        path: PathBuf,
-        archive: Mutex<ZipArchive<BufReader<File>>>,
-        prefix: String,
-    },
+    Folder(Directory, PathRule),
+    Zip(Archive),
 }
 
-fn has_extension(name: &str, extensions: &[&str]) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, found)| extensions.contains(&found.to_lowercase().as_str()))
+/// Every file at any depth, but for hidden ones.
+#[derive(Default)]
+pub struct Files {
+    /// Each one's path with `/` between its parts, and a number that changes with its size or time.
+    pub found: Vec<(String, u64)>,
+    /// Folders that could not be listed, and links that lead nowhere.
+    pub unreadable: Vec<String>,
 }
 
-pub fn is_table(name: &str) -> bool {
-    has_extension(name, &["csv", "tsv", "txt"])
+pub fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, found)| extensions.iter().any(|known| known.eq_ignore_ascii_case(found)))
 }
 
-/// `items.jsonl`, else `items.csv`, else Open Images' labels, else the only file that could be a manifest.
-fn choose_manifest(mut names: Vec<String>) -> Result<String, Problem> {
-    names.retain(|name| has_extension(name, &["jsonl", "ndjson", "csv", "tsv"]) && !name.starts_with('.'));
-    names.sort();
-    let named = |wanted: &str| names.iter().find(|name| name.eq_ignore_ascii_case(wanted));
-    let known =
-        named("items.jsonl").or(named("items.csv")).or(names.iter().find(|name| open_images::is_labels_file(name)));
-    match (known, names.as_slice()) {
-        (Some(name), _) | (None, [name]) => Ok(name.clone()),
-        (None, []) => Err(Problem::Whole(
-            "it holds no items.jsonl or items.csv: a collection needs a manifest that gives each picture's id, file and tags"
-                .into(),
-        )),
-        (None, several) => Err(Problem::Whole(format!(
-            "any of {} could be the manifest: name one items.jsonl or items.csv, or give it as the source",
-            several[..several.len().min(5)].join(", ")
-        ))),
-    }
-}
-
-pub fn file_names(folder: &Path) -> io::Result<Vec<String>> {
-    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+/// The Finder and Synology's file servers keep their own copies and thumbnails in these.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || ["__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"].contains(&name)
 }
 
 /// Refuses a manifest by its stated size, before any of it is read.
-pub fn within_limit<R: Read>(bytes: R, size: u64) -> Result<io::Take<R>, Problem> {
+pub(super) fn within_limit<R: Read>(bytes: R, size: u64) -> Result<io::Take<R>, Problem> {
     if size > MAX_MANIFEST_BYTES {
         return Err(Problem::Whole(format!("a manifest may be at most {} GiB: split it", MAX_MANIFEST_BYTES >> 30)));
     }
@@ -72,90 +54,103 @@ pub fn within_limit<R: Read>(bytes: R, size: u64) -> Result<io::Take<R>, Problem
 }
 
 impl Container {
-    /// Also gives the manifest's name.
-    pub(super) fn open(path: &Path) -> Result<(Self, String), Problem> {
+    /// Also gives the manifest's name, if that is what `path` is.
+    pub(super) fn open(path: &Path) -> Result<(Self, Option<String>), Problem> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let metadata = fs::metadata(path)?;
         if metadata.is_dir() {
-            Ok((Self::Folder { root: path.into(), rule: PathRule::InsideOnly }, choose_manifest(file_names(path)?)?))
+            Ok((Self::Folder(Directory::new(path), PathRule::InsideOnly), None))
         } else if metadata.is_file() && has_extension(&name, &["zip"]) {
-            Self::open_zip(path)
+            Ok((Self::Zip(Archive::open(path)?), None))
         } else if metadata.is_file() && (is_table(&name) || has_extension(&name, &["jsonl", "ndjson", "json"])) {
-            let root = path.parent().unwrap_or(path).into();
-            Ok((Self::Folder { root, rule: PathRule::AbsoluteAllowed }, name.into_owned()))
+            let root = Directory::new(path.parent().unwrap_or(path));
+            Ok((Self::Folder(root, PathRule::AbsoluteAllowed), Some(name.into_owned())))
         } else {
             Err(Problem::Whole("not a collection: give a folder, a .zip, or a manifest saved as .jsonl or .csv".into()))
         }
     }
 
-    fn open_zip(path: &Path) -> Result<(Self, String), Problem> {
-        let archive = ZipArchive::new(BufReader::new(File::open(path)?))?;
-        // The Finder adds a __MACOSX folder beside the one that it was asked to compress.
-        let names = archive.file_names().flatten().map(|name| name.replace('\\', "/"));
-        let names: Vec<_> = names.filter(|name| !name.starts_with("__MACOSX/")).collect();
-        let top = names.iter().find_map(|name| name.split_once('/')).map(|(top, _)| format!("{top}/"));
-        let wraps_all = |top: &String| names.iter().all(|name| name.starts_with(top) || name.starts_with('.'));
-        let prefix = top.filter(wraps_all).unwrap_or_default();
-        let beside = names.iter().filter_map(|name| name.strip_prefix(&prefix)).filter(|name| !name.contains('/'));
-        let manifest = choose_manifest(beside.map(str::to_owned).collect())?;
-        if open_images::is_labels_file(&manifest) {
-            return Err(Problem::Whole("Open Images is read from a folder: unpack the zip".into()));
-        }
-        Ok((Self::Zip { path: path.into(), archive: Mutex::new(archive), prefix }, manifest))
-    }
-
     pub fn root(&self) -> &Path {
         match self {
-            Self::Folder { root, .. } => root,
-            Self::Zip { path, .. } => path,
+            Self::Folder(directory, _) => &directory.root,
+            Self::Zip(archive) => &archive.path,
         }
+    }
+
+    pub fn is_zip(&self) -> bool {
+        matches!(self, Self::Zip(_))
     }
 
     /// The file on disk that changes when `name` does.
     pub fn file_holding(&self, name: &str) -> PathBuf {
         match self {
-            Self::Folder { root, .. } => root.join(name),
-            Self::Zip { path, .. } => path.clone(),
+            Self::Folder(directory, _) => directory.find(name),
+            Self::Zip(archive) => archive.path.clone(),
         }
     }
 
     pub fn path_rule(&self) -> PathRule {
         match self {
-            Self::Folder { rule, .. } => *rule,
-            Self::Zip { .. } => PathRule::InsideOnly,
+            Self::Folder(_, rule) => *rule,
+            Self::Zip(_) => PathRule::InsideOnly,
+        }
+    }
+
+    pub fn top_names(&self) -> io::Result<Vec<String>> {
+        match self {
+            Self::Folder(directory, _) => directory.top_names(),
+            Self::Zip(archive) => {
+                Ok(archive.files().found.into_iter().map(|(name, _)| name).filter(|name| !name.contains('/')).collect())
+            }
+        }
+    }
+
+    /// In order of their names.
+    pub fn files(&self) -> Files {
+        let mut files = match self {
+            Self::Folder(directory, _) => directory.files(),
+            Self::Zip(archive) => archive.files(),
+        };
+        files.found.sort_unstable();
+        files
+    }
+
+    /// Whether there is a file at a path that a manifest gives.
+    pub fn has(&self, written: &str) -> bool {
+        self.path_rule().locate(written).is_ok_and(|name| self.with_file(&name, |_, _| ()).is_ok())
+    }
+
+    /// Fails if the whole folder or zip has gone.
+    pub fn check_present(&self) -> io::Result<()> {
+        match self {
+            // A disk that is not mounted leaves an empty folder.
+            Self::Folder(directory, _) => {
+                fs::read_dir(&directory.root)?.next().ok_or_else(|| io::Error::other("it is empty"))?.map(drop)
+            }
+            Self::Zip(archive) => fs::metadata(&archive.path).map(drop),
+        }
+    }
+
+    pub fn version(&self, name: &str) -> Option<String> {
+        match self {
+            Self::Folder(directory, _) => file_version(&directory.find(name)),
+            Self::Zip(archive) => Some(digest([archive.version.as_ref()?, name])),
         }
     }
 
     /// Lends a file's bytes and their stated size to `read`.
-    fn with_file<T>(&self, name: &str, read: impl FnOnce(&mut dyn Read, u64) -> T) -> io::Result<T> {
+    pub fn with_file<T>(&self, name: &str, read: impl FnOnce(&mut dyn Read, u64) -> T) -> io::Result<T> {
         match self {
-            Self::Folder { root, .. } => {
-                let path = root.join(name);
-                let metadata = fs::metadata(&path)?;
-                // Opening a pipe or a device could wait for ever.
-                if !metadata.is_file() {
-                    return Err(io::Error::new(io::ErrorKind::NotFound, "not a regular file"));
-                }
-                Ok(read(&mut File::open(path)?, metadata.len()))
-            }
-            Self::Zip { archive, prefix, .. } => {
-                let mut archive = archive.lock();
-                let name = format!("{prefix}{name}");
-                // Windows PowerShell writes its entries' names with backslashes.
-                let index = archive.index_for_name(&name).or_else(|| archive.index_for_name(&name.replace('/', "\\")));
-                let index = index.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "not in the zip"))?;
-                let mut entry = archive.by_index(index)?;
-                let size = entry.size();
-                Ok(read(&mut entry, size))
-            }
+            Self::Folder(directory, _) => directory.open(name).map(|(mut file, size)| read(&mut file, size)),
+            Self::Zip(archive) => archive.with_file(name, read),
         }
     }
 
-    pub(super) fn with_manifest(
+    pub(super) fn with_manifest<T>(
         &self,
         name: &str,
-        read: impl FnOnce(&mut dyn Read) -> Result<(), Problem>,
-    ) -> Result<(), Problem> {
+        read: impl FnOnce(&mut dyn Read) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
         let on_disk = fs::metadata(self.file_holding(name))?.len();
         self.with_file(name, |bytes, size| {
             if size > on_disk.saturating_mul(MAX_EXPANSION).max(EXPANSION_IGNORED_UP_TO) {
@@ -167,22 +162,40 @@ impl Container {
         })?
     }
 
-    pub fn picture(&self, name: &str) -> Result<Bytes, Failure> {
-        let failure = |cause, why: &dyn std::fmt::Display| Failure::new(cause, format!("{name}: {why}"));
-        let unread = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => failure(Cause::NotFound, &error),
-            io::ErrorKind::PermissionDenied => failure(Cause::Refused, &error),
-            _ => failure(Cause::Corrupt, &error),
-        };
-        let read = |bytes: &mut dyn Read, size: u64| {
-            if size > MAX_PICTURE_BYTES {
-                return Err(failure(Cause::TooLarge, &format!("larger than {} MiB", MAX_PICTURE_BYTES >> 20)));
+    /// A whole file of at most `limit` bytes.
+    pub fn bytes(&self, name: &str, limit: u64) -> io::Result<Vec<u8>> {
+        self.with_file(name, |bytes, size| {
+            if size > limit {
+                return Err(io::Error::new(ErrorKind::FileTooLarge, format!("larger than {} MiB", limit >> 20)));
             }
-            let mut picture = Vec::with_capacity(size as usize);
+            let mut content = Vec::with_capacity(size as usize);
             // Reading past the stated size is what makes a zip check its checksum.
-            bytes.take(size + 1).read_to_end(&mut picture).map_err(unread)?;
-            Ok(picture.into())
-        };
-        self.with_file(name, read).map_err(unread)?
+            bytes.take(size + 1).read_to_end(&mut content)?;
+            Ok(content)
+        })?
+    }
+
+    pub fn picture(&self, name: &str) -> Result<Bytes, OracleError> {
+        self.bytes(name, MAX_FILE_BYTES).map(Bytes::from).map_err(|error| {
+            let failure = |cause| Failure::new(cause, format!("{name}: {error}"));
+            match error.kind() {
+                ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename => {
+                    OracleError::Failed(failure(Cause::NotFound))
+                }
+                ErrorKind::FileTooLarge => OracleError::Failed(failure(Cause::TooLarge)),
+                ErrorKind::PermissionDenied => OracleError::Transient(failure(Cause::Refused)),
+                // The system reported nothing, so the fault is in the zip's own bytes.
+                _ if self.is_zip() && error.raw_os_error().is_none() => OracleError::Failed(failure(Cause::Corrupt)),
+                _ => OracleError::Transient(failure(Cause::Unreadable)),
+            }
+        })
+    }
+
+    /// The XMP and IPTC records in a picture.
+    pub fn embedded(&self, name: &str) -> io::Result<Embedded> {
+        Ok(match self {
+            Self::Folder(directory, _) => Embedded::read(io::BufReader::new(directory.open(name)?.0)),
+            Self::Zip(_) => Embedded::read(io::Cursor::new(self.bytes(name, MAX_FILE_BYTES)?)),
+        })
     }
 }

@@ -2,13 +2,42 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-const MAX_LINE_BYTES: usize = 1 << 20;
+pub const MAX_LINE_BYTES: usize = 1 << 20;
+/// How much of a file's text beyond ASCII its encoding is guessed from.
+const SAMPLE_BYTES: usize = 1 << 20;
 pub const NOT_UTF8: &str = "this is not UTF-8 text: save the file as UTF-8 (in a spreadsheet, \"CSV UTF-8\")";
 
-pub fn lines(bytes: impl Read) -> impl BufRead {
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+/// `None` for UTF-8, and for a file whose byte-order mark says what it is.
+pub fn guess_encoding(bytes: impl Read) -> io::Result<Option<&'static Encoding>> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let mut lines = BufReader::new(decoded(bytes, None));
+    let mut line = Vec::new();
+    let mut sampled = 0;
+    while sampled < SAMPLE_BYTES && lines.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+        if !line.is_ascii() {
+            detector.feed(&line, false);
+            sampled += line.len();
+        }
+        line.clear();
+    }
+    detector.feed(&[], sampled < SAMPLE_BYTES);
+    Ok(Some(detector.guess(None, Utf8Detection::Allow)).filter(|&encoding| encoding != UTF_8))
+}
+
+pub fn decoded(bytes: impl Read, encoding: Option<&'static Encoding>) -> impl Read {
+    DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// A short file's text, in whatever encoding it has.
+pub fn text_of(bytes: &[u8]) -> io::Result<String> {
+    io::read_to_string(decoded(bytes, guess_encoding(bytes)?))
+}
+
+pub fn lines(text: impl Read) -> impl BufRead {
     BufReader::with_capacity(1 << 16, LineFeeds { text, after_return: false, line: 1, line_bytes: 0 })
 }
 

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use walkdir::WalkDir;
 
 use super::catalog::CatalogBuilder;
-use super::container::{file_names, within_limit};
-use super::lines::lines;
+use super::container::{Container, within_limit};
+use super::lines::{decoded, lines};
+use super::location::PathRule;
 use super::row::Row;
 use super::table::{Table, cell};
 use super::{CollectionError, Problem};
@@ -26,10 +27,15 @@ struct Picture<'a> {
     labels: Vec<&'a str>,
 }
 
-/// Lists the pictures under `root` that have a verified label, from the file `labels` alone or from all like it.
-pub fn read(root: &Path, alone: bool, labels: &str, catalog: &mut CatalogBuilder) -> Result<(), CollectionError> {
+/// Lists the pictures that have a verified label, from all the files like `labels` unless the user named that one.
+pub fn read(container: &Container, labels: &str, catalog: &mut CatalogBuilder) -> Result<(), CollectionError> {
+    let root = container.root();
+    let alone = container.path_rule() == PathRule::AbsoluteAllowed;
     let whole = |cause: &str| Problem::Whole(cause.into()).at(root);
-    let mut files = file_names(root).map_err(|error| Problem::from(error).at(root))?;
+    if container.is_zip() {
+        return Err(whole("Open Images is read from a folder: unpack the zip"));
+    }
+    let mut files = container.top_names().map_err(|error| Problem::from(error).at(root))?;
     files.sort();
 
     let mut names = HashMap::new();
@@ -52,14 +58,14 @@ pub fn read(root: &Path, alone: bool, labels: &str, catalog: &mut CatalogBuilder
     }
     for (number, (id, picture)) in (1..).zip(pictures) {
         let tags = picture.labels.into_iter().map(Into::into).collect();
-        let row = Row { id: id.into(), file: picture.file.into(), tags, ..Row::default() };
+        let row = Row { id, file: picture.file, tags, ..Row::default() };
         catalog.add(number, &row).map_err(|problem| problem.at(root))?;
     }
     Ok(())
 }
 
-fn open(path: &Path) -> Result<io::Take<File>, Problem> {
-    within_limit(File::open(path)?, path.metadata()?.len())
+fn open(path: &Path) -> Result<impl Read, Problem> {
+    Ok(decoded(within_limit(File::open(path)?, path.metadata()?.len())?, None))
 }
 
 /// Only some releases give this file a header, which then does no harm as a row.
@@ -90,7 +96,7 @@ fn read_labels<'a>(
     const COLUMNS: [&str; 3] = ["imageid", "labelname", "confidence"];
     let mut bytes = open(path)?;
     let mut table =
-        Table::open(&mut bytes, |columns| COLUMNS.iter().all(|key| columns.iter().any(|found| found == key)))?
+        Table::open(&mut bytes, &[|columns| COLUMNS.iter().all(|key| columns.iter().any(|found| found == key))])?
             .ok_or(Problem::Whole("found no header with the columns ImageID, LabelName and Confidence".into()))?;
     let columns = COLUMNS.map(|key| table.column(key));
     for row in table.rows() {

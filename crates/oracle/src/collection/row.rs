@@ -1,32 +1,127 @@
-//! One item as a manifest writes it, whatever the manifest's format.
+//! One item as a manifest writes it, whatever the manifest's format and whatever it calls its columns.
 
-use std::borrow::Cow;
+use serde::{Deserialize, Serialize};
+use tiara_core::Item;
 
-#[derive(Default)]
-pub struct Row<'a> {
-    pub id: Cow<'a, str>,
-    pub file: Cow<'a, str>,
-    pub url: Cow<'a, str>,
-    pub page_url: Cow<'a, str>,
-    pub title: Cow<'a, str>,
-    pub creator: Cow<'a, str>,
-    pub license: Cow<'a, str>,
-    pub tags: Vec<Cow<'a, str>>,
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Row {
+    #[serde(skip)]
+    pub id: String,
+    #[serde(skip)]
+    pub file: String,
+    /// A file under another heading than `file`. Beside a URL, that may be only the name to download it under.
+    #[serde(skip)]
+    pub other_file: String,
+    #[serde(skip)]
+    pub url: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub page_url: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub creator: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub license: String,
+    pub tags: Vec<String>,
+    /// Tags as text that is still to be split.
+    #[serde(skip)]
+    pub tag_cells: Vec<(Field, String)>,
 }
 
-impl<'a> Row<'a> {
-    /// The field that a column fills, by its `column_key`. Tags and unknown columns have none.
-    pub fn field(&mut self, key: &str) -> Option<&mut Cow<'a, str>> {
-        Some(match key {
-            "id" => &mut self.id,
-            "file" => &mut self.file,
-            "url" => &mut self.url,
-            "pageurl" => &mut self.page_url,
-            "title" => &mut self.title,
-            "creator" => &mut self.creator,
-            "license" | "licence" => &mut self.license,
-            _ => return None,
-        })
+/// What a column holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Field {
+    Id,
+    File,
+    OtherFile,
+    Url,
+    PageUrl,
+    Title,
+    Creator,
+    License,
+    Tags,
+    /// Tags that spaces never part.
+    Labels,
+    Caption,
+}
+
+/// The `column_key`s that each field goes by, the best first.
+const SINGLE_COLUMNS: [(Field, &str); 8] = [
+    (Field::Id, "id"),
+    (Field::File, "file"),
+    (
+        Field::OtherFile,
+        "sourcefile filepath path imagepath imgpath relativepath fullpath filename imagefile imagefilename imagename \
+         image img photo picture fname",
+    ),
+    (Field::Url, "url imageurl imgurl fileurl photourl"),
+    (Field::PageUrl, "pageurl"),
+    (Field::Title, "title"),
+    (Field::Creator, "creator"),
+    (Field::License, "license licence"),
+];
+
+/// Every column of the first group that a manifest has is read for tags.
+const TAG_COLUMNS: [&[(Field, &str)]; 3] = [
+    &[(Field::Tags, "tags")],
+    &[
+        (Field::Tags, "tagstring taglist hashtags usertags labels"),
+        (
+            Field::Labels,
+            "keywords subject subjects hierarchicalsubject xpkeywords xmpsubject xmpdcsubject dcsubject iptckeywords \
+             tag keyword label labelname class classes classname category categories",
+        ),
+    ],
+    &[(Field::Caption, "caption captions text prompt description alttext")],
+];
+
+impl Field {
+    /// The field that each column fills, from their `column_key`s.
+    pub fn of_columns(keys: &[String]) -> Vec<Option<Self>> {
+        let named = |group: &[(Self, &str)], key: &str| {
+            group.iter().find(|(_, names)| names.split(' ').any(|name| name == key)).map(|&(field, _)| field)
+        };
+        let group = TAG_COLUMNS.into_iter().find(|group| keys.iter().any(|key| named(group, key).is_some()));
+        let mut fields: Vec<_> = keys.iter().map(|key| named(group?, key)).collect();
+        for (field, names) in SINGLE_COLUMNS {
+            if let Some(column) = names.split(' ').find_map(|name| keys.iter().position(|key| key == name)) {
+                fields[column] = Some(field);
+            }
+        }
+        fields
+    }
+
+    pub fn holds_tags(self) -> bool {
+        matches!(self, Self::Tags | Self::Labels | Self::Caption)
+    }
+
+    pub fn locates(self) -> bool {
+        matches!(self, Self::File | Self::OtherFile | Self::Url)
+    }
+}
+
+/// Whether columns with these keys list pictures with their tags. A bed has only `id` and `tags`.
+pub fn lists_tagged_pictures(keys: &[String]) -> bool {
+    let has = |test: fn(Field) -> bool| Field::of_columns(keys).into_iter().flatten().any(test);
+    has(Field::holds_tags) && has(Field::locates)
+        || ["id", "tags"].iter().all(|name| keys.iter().any(|key| key == name))
+}
+
+impl Row {
+    pub fn set(&mut self, field: Field, text: String) {
+        let place = match field {
+            Field::Id => &mut self.id,
+            Field::File => &mut self.file,
+            Field::OtherFile => &mut self.other_file,
+            Field::Url => &mut self.url,
+            Field::PageUrl => &mut self.page_url,
+            Field::Title => &mut self.title,
+            Field::Creator => &mut self.creator,
+            Field::License => &mut self.license,
+            Field::Tags | Field::Labels | Field::Caption => return self.tag_cells.push((field, text)),
+        };
+        *place = text;
     }
 }
 
@@ -35,33 +130,11 @@ pub fn column_key(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
 
-/// Whether a cell shows where its tags end, by brackets or by a separator.
-pub fn marks_its_tags(cell: &str) -> bool {
-    cell.starts_with('[') || cell.contains(TAG_SEPARATORS)
-}
-
-/// The rarer a character is inside a tag, the earlier it comes.
-const TAG_SEPARATORS: [char; 4] = ['|', '\n', ';', ','];
-
-/// The tags in one cell: a JSON, Python or NumPy list, or text parted by `|`, `;` or `,`.
-pub fn split_tags(cell: &str) -> Vec<Cow<'_, str>> {
-    if let Some(list) = cell.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        let unquoted = |tag| Cow::from(str::trim(tag).trim_matches(['\'', '"']));
-        let printed = |_| quoted_runs(list).unwrap_or_else(|| list.split(',').map(unquoted).collect());
-        return serde_json::from_str(cell).unwrap_or_else(printed);
-    }
-    let separator = TAG_SEPARATORS.into_iter().find(|&separator| cell.contains(separator)).unwrap_or(',');
-    cell.split(separator).map(Cow::from).collect()
-}
-
-/// `None` unless the list is all quoted texts. Python puts commas between them, and NumPy only spaces.
-fn quoted_runs(mut list: &str) -> Option<Vec<Cow<'_, str>>> {
-    let mut runs = Vec::new();
-    loop {
-        list = list.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
-        let Some(quote) = list.chars().next() else { return Some(runs) };
-        let (run, rest) = list.strip_prefix(['\'', '"'])?.split_once(quote)?;
-        runs.push(run.into());
-        list = rest;
+impl From<Item> for Row {
+    fn from(item: Item) -> Self {
+        let [page_url, title, creator, license] =
+            [item.page_url, item.title, item.creator, item.license].map(Option::unwrap_or_default);
+        let tags = item.tags.iter().map(|tag| tag.text().into()).collect();
+        Self { page_url, title, creator, license, tags, ..Self::default() }
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn read(mut table: Table, catalog: &mut CatalogBuilder) -> Result<(),
             let row = Row {
                 id: id.into(),
                 url: url.into(),
-                page_url: page_url(id).into(),
+                page_url: page_url(id),
                 tags: tags.split_whitespace().map(Into::into).collect(),
                 ..Row::default()
             };

@@ -1,18 +1,19 @@
 //! A manifest as a spreadsheet saves it.
 
-use std::io::{self, BufRead, Read};
+mod quotes;
+
+use std::io::{self, BufRead, Cursor, Read};
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
-use super::catalog::CatalogBuilder;
+use self::quotes::{PlainQuotes, swallows_a_row};
 use super::lines::{NOT_UTF8, lines};
-use super::row::{Row, column_key, marks_its_tags, split_tags};
+use super::manifest::{Claim, Rows};
+use super::row::{Field, Row, column_key, lists_tagged_pictures};
 use super::{Problem, safebooru_dump};
 
 /// How far down the header may be, under titles and empty rows.
-const MAX_LINES_ABOVE_HEADER: u64 = 50;
-/// How many rows are looked at to tell whether spaces part the tags.
-const SAMPLE_ROWS: usize = 1000;
+const MAX_LINES_ABOVE_HEADER: usize = 50;
 /// A last row of our own. A quote that is never closed swallows it, and so is noticed.
 const END: &str = "\u{4}";
 
@@ -22,16 +23,19 @@ pub struct Table<'a> {
     pub columns: Vec<String>,
     header: StringRecord,
     header_line: u64,
+    separator: u8,
     reader: csv::Reader<Box<dyn Read + 'a>>,
 }
 
 impl<'a> Table<'a> {
-    /// Finds the first line that `is_header` accepts with some separator.
-    pub(super) fn open(bytes: &'a mut dyn Read, is_header: fn(&[String]) -> bool) -> Result<Option<Self>, Problem> {
-        let mut text = lines(bytes);
-        for header_line in 1..=MAX_LINES_ABOVE_HEADER {
-            let mut line = Vec::new();
-            text.read_until(b'\n', &mut line)?;
+    /// Finds the first line that one of `tests` accepts as a header with some separator, trying the tests in order.
+    pub(super) fn open(text: &'a mut dyn Read, tests: &[fn(&[String]) -> bool]) -> Result<Option<Self>, Problem> {
+        let mut text = lines(text);
+        let mut top = vec![Vec::new(); MAX_LINES_ABOVE_HEADER];
+        top.iter_mut().try_for_each(|line| text.read_until(b'\n', line).map(drop))?;
+        for (is_header, (at, line)) in
+            tests.iter().flat_map(|test| top.iter().enumerate().map(move |line| (test, line)))
+        {
             for &separator in b",;\t|" {
                 let mut format = ReaderBuilder::new();
                 format.delimiter(separator).has_headers(false).flexible(true);
@@ -39,8 +43,14 @@ impl<'a> Table<'a> {
                 let header = StringRecord::from_byte_record_lossy(cells.unwrap_or_default());
                 let columns: Vec<_> = header.iter().map(column_key).collect();
                 if is_header(&columns) {
-                    let rest: Box<dyn Read> = Box::new(text.chain(io::Cursor::new(format!("\n{END}\n"))));
-                    return Ok(Some(Self { columns, header, header_line, reader: format.from_reader(rest) }));
+                    let rest = Cursor::new(top[at + 1..].concat()).chain(text);
+                    let rest: Box<dyn Read> = if separator == b'\t' {
+                        Box::new(PlainQuotes::new(rest, columns.len()))
+                    } else {
+                        Box::new(rest)
+                    };
+                    let reader = format.from_reader(Box::new(rest.chain(Cursor::new(format!("\n{END}\n")))) as _);
+                    return Ok(Some(Self { columns, header, header_line: at as u64 + 1, separator, reader }));
                 }
             }
         }
@@ -64,6 +74,9 @@ impl<'a> Table<'a> {
                 continue;
             }
             let line = last_line - breaks;
+            if breaks > 0 && cells.iter().any(|cell| swallows_a_row(cell, self.separator)) {
+                return Err(Problem::Line(line, "a quote is opened, and closed only in a later row: close it".into()));
+            }
             if cells.iter().skip(self.columns.len()).any(|cell| !cell.trim_ascii().is_empty()) {
                 let (found, expected) = (cells.len(), self.columns.len());
                 let remedy = "put quotes around a cell that holds the separator";
@@ -85,37 +98,27 @@ pub fn cell(cells: &StringRecord, column: Option<usize>) -> &str {
     column.and_then(|column| cells.get(column)).unwrap_or_default().trim()
 }
 
-pub(super) fn read(bytes: &mut dyn Read, catalog: &mut CatalogBuilder) -> Result<(), Problem> {
-    let is_header = |columns: &[String]| {
-        let has = |key: &str| columns.iter().any(|column| column == key);
-        has("tags") && (has("id") || has("file") || has("url"))
-    };
-    let no_header = "found no header: one of the first lines must name the columns id, tags, and file or url";
-    let mut table = Table::open(bytes, is_header)?.ok_or(Problem::Whole(no_header.into()))?;
+pub(super) fn read(text: &mut dyn Read, claim: Claim, rows: &mut Rows) -> Result<(), Problem> {
+    let lists_pictures = |keys: &[String]| Field::of_columns(keys).into_iter().flatten().any(Field::locates);
+    let tests: [fn(&[String]) -> bool; 2] = [lists_tagged_pictures, lists_pictures];
+    let no_header = "found no header: one of the first lines must name the columns tags, and file or url";
+    let tests = if claim == Claim::Named { &tests[..] } else { &tests[..1] };
+    let mut table = Table::open(text, tests)?.ok_or(Problem::NoManifest(no_header))?;
     if safebooru_dump::has_its_columns(&table) {
-        return safebooru_dump::read(table, catalog);
+        return safebooru_dump::read(table, &mut rows.catalog);
     }
-    let (columns, tags_column) = (table.columns.clone(), table.column("tags"));
-    let is_read = |key: &str| key == "tags" || Row::default().field(key).is_some();
-    if let Some((_, key)) = columns.iter().enumerate().find(|(at, key)| is_read(key) && columns[..*at].contains(key)) {
+    let fields = Field::of_columns(&table.columns);
+    let is_repeated = |key: &String| table.columns.iter().filter(|other| *other == key).count() > 1;
+    if let Some((key, _)) = table.columns.iter().zip(&fields).find(|(key, field)| field.is_some() && is_repeated(key)) {
         return Err(Problem::Line(table.header_line, format!("two columns are named {key}: keep one")));
     }
-
-    let sample: Vec<_> = table.rows().take(SAMPLE_ROWS).collect();
-    let parted_by_spaces = !sample.iter().flatten().any(|(_, cells)| marks_its_tags(cell(cells, tags_column)));
-    for row in sample.into_iter().chain(table.rows()) {
+    for row in table.rows() {
         let (line, cells) = row?;
         let mut row = Row::default();
-        for (key, text) in columns.iter().zip(&cells) {
-            if let Some(field) = row.field(key) {
-                *field = text.into();
-            }
+        for (field, text) in fields.iter().zip(&cells) {
+            field.iter().for_each(|&field| row.set(field, text.into()));
         }
-        row.tags = match cell(&cells, tags_column) {
-            tags if parted_by_spaces && !marks_its_tags(tags) => tags.split_whitespace().map(Into::into).collect(),
-            tags => split_tags(tags),
-        };
-        catalog.add(line, &row)?;
+        rows.add(line, row)?;
     }
     Ok(())
 }

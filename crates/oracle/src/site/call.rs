@@ -129,6 +129,7 @@ impl<'a> SiteSource<'a> {
                 profile.image_concurrency,
             ),
             domain_limits: sites::domain_limits(settings),
+            collection: None,
             has_licenses: !profile.licenses.is_empty(),
             keep_for: self.source.keep_for(profile.keep_for),
             page_size: self.page_size(),

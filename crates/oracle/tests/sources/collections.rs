@@ -11,7 +11,7 @@ use tiara_oracle::{Collection, LocalOracle, resolve};
 use tiara_testkit::synthetic;
 use zip::write::SimpleFileOptions;
 
-use crate::support::{Subject, Verdict, source_at, verdict};
+use crate::support::{Subject, Verdict, source_at, verdict, write};
 
 fn refusal(path: &Path) -> String {
     Collection::open(path).err().expect("it is refused").to_string()
@@ -39,9 +39,9 @@ fn a_zip_may_wrap_everything_in_one_folder() {
     }
     zip.finish().unwrap();
     let collection = Collection::open(&path).unwrap();
-    let read: Vec<_> =
-        collection.items().map(|item| collection.read(&item.url).map_err(|failure| failure.cause)).collect();
-    assert_eq!(read, [Ok("picture".into()), Err(Cause::NotFound)]);
+    let read: Vec<_> = collection.items().map(|item| collection.read(&item.url)).collect();
+    assert_eq!(read[0], Ok("picture".into()));
+    assert_eq!(verdict(read[1].clone()), Verdict::GiveUp(Cause::NotFound));
 }
 
 #[tokio::test]
@@ -68,14 +68,15 @@ async fn starting_tags_are_the_commonest_first() {
 }
 
 #[tokio::test]
-async fn an_edited_manifest_is_read_again_and_has_a_new_identity() {
+async fn an_edited_manifest_is_read_again_and_has_a_new_listing_and_the_same_identity() {
     let subject = Subject::of(None, (0..2).map(synthetic::item));
-    let identity =
-        async |oracle: &LocalOracle| oracle.describe(&subject.source, &subject.filter).await.unwrap().identity;
-    let before = identity(&subject.oracle).await;
-    assert_eq!(before, identity(&LocalOracle::new()).await);
+    let describe = async |oracle: &LocalOracle| oracle.describe(&subject.source, &subject.filter).await.unwrap();
+    let before = describe(&subject.oracle).await;
+    assert_eq!(before, describe(&LocalOracle::new()).await);
     synthetic::collection(subject.folder.path(), 9);
-    assert_ne!(before, identity(&subject.oracle).await);
+    let after = describe(&subject.oracle).await;
+    assert_ne!(before.listing, after.listing);
+    assert_eq!(before.identity, after.identity);
     assert_eq!(subject.ids(&Tag::new("bird")).await, ["item-0", "item-8"]);
 }
 
@@ -86,7 +87,7 @@ async fn only_what_the_manifest_lists_can_be_fetched() {
     for file in ["items.jsonl", "../x", "", listed.to_str().unwrap()] {
         assert_eq!(
             verdict(subject.oracle.fetch(&subject.source, file).await),
-            Verdict::GiveUp(Cause::NotFound),
+            Verdict::GiveUp(Cause::Removed),
             "{file}"
         );
     }
@@ -113,10 +114,10 @@ fn files_past_the_limits_are_refused_unread() {
     let subject = Subject::of(None, [synthetic::item(0)]);
     let grow =
         |name, size| File::options().write(true).open(subject.folder.path().join(name)).unwrap().set_len(size).unwrap();
-    grow("images/0.png", 65 << 20);
+    grow("images/0.png", 257 << 20);
     assert_eq!(
-        Collection::open(subject.folder.path()).unwrap().read("images/0.png").unwrap_err().cause,
-        Cause::TooLarge
+        verdict(Collection::open(subject.folder.path()).unwrap().read("images/0.png")),
+        Verdict::GiveUp(Cause::TooLarge)
     );
     grow("items.jsonl", 2 << 20);
     assert!(refusal(subject.folder.path()).contains("line 2: longer than 1 MiB"));
@@ -127,15 +128,16 @@ fn files_past_the_limits_are_refused_unread() {
 #[test]
 fn what_is_no_collection_is_refused_with_the_remedy() {
     let folder = tempfile::tempdir().unwrap();
-    assert!(refusal(folder.path()).contains("no items.jsonl"));
+    assert!(refusal(folder.path()).contains("no pictures that can be read, and no manifest"));
     for (name, expected) in
         [("a.xlsx", "saved as .jsonl or .csv"), ("a.zip", "cannot read the zip"), ("a.jsonl", "no items")]
     {
         fs::write(folder.path().join(name), "").unwrap();
         assert!(refusal(&folder.path().join(name)).contains(expected), "{name}");
     }
-    fs::write(folder.path().join("b.csv"), "").unwrap();
-    assert!(refusal(folder.path()).contains("any of a.jsonl, b.csv"));
+    fs::write(folder.path().join("a.jsonl"), r#"{"file": "a.png", "tags": []}"#).unwrap();
+    fs::write(folder.path().join("b.csv"), "file,tags\nb.png,cat").unwrap();
+    assert!(refusal(folder.path()).contains("either of a.jsonl and b.csv"));
 }
 
 #[tokio::test]
@@ -160,4 +162,65 @@ fn a_source_is_a_configured_name_a_site_or_a_path() {
     assert_eq!(resolve("src", &configured).unwrap().settings.path, Some(absolute));
     assert!(resolve("flicker", &configured).unwrap_err().to_string().contains("did you mean flickr?"));
     assert!(resolve("nowhere.zip", &configured).unwrap_err().to_string().contains("inaturalist, mine"));
+}
+
+#[tokio::test]
+async fn a_folder_that_has_gone_stops_the_search_and_one_missing_file_does_not() {
+    let subject = Subject::of(None, (0..2).map(synthetic::item));
+    let fetch = async |file| subject.oracle.fetch(&subject.source, file).await;
+    let root = subject.folder.path();
+    fs::remove_file(root.join("images/1.png")).unwrap();
+    assert_eq!(verdict(fetch("images/1.png").await), Verdict::GiveUp(Cause::NotFound));
+
+    let elsewhere = tempfile::tempdir().unwrap();
+    fs::rename(root, elsewhere.path().join("moved")).unwrap();
+    for is_empty_mount_point in [false, true] {
+        if is_empty_mount_point {
+            fs::create_dir(root).unwrap();
+        }
+        assert!(fetch("images/0.png").await.unwrap_err().to_string().contains("put it back"));
+        assert_eq!(verdict(fetch("images/0.png").await), Verdict::FixSettings);
+        assert_eq!(verdict(subject.first_page("bird").await), Verdict::FixSettings);
+    }
+    fs::rename(elsewhere.path().join("moved"), root).unwrap();
+    assert!(fetch("images/0.png").await.is_ok());
+}
+
+#[test]
+fn a_file_is_found_in_another_letter_case_or_unicode_form() {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = "file,tags\nÉté/img_1.jpg,a\ne\u{301}te\u{301}/zoe\u{308}.JPG,a\nete/img_1.jpg,a\n";
+    let files = [("items.csv", manifest), ("e\u{301}te\u{301}/IMG_1.JPG", "one"), ("e\u{301}te\u{301}/Zoë.jpg", "two")];
+    let zipped = folder.path().join("all.zip");
+    let mut zip = zip::ZipWriter::new(File::create(&zipped).unwrap());
+    for (name, content) in files {
+        write(folder.path(), name, content);
+        zip.start_file(name, SimpleFileOptions::default()).unwrap();
+        zip.write_all(content.as_bytes()).unwrap();
+    }
+    zip.finish().unwrap();
+    for path in [folder.path(), &zipped] {
+        let collection = Collection::open(path).unwrap();
+        let read: Vec<_> = collection.items().map(|item| collection.read(&item.url).ok()).collect();
+        assert_eq!(read, [Some("one".into()), Some("two".into()), None]);
+    }
+}
+
+#[test]
+fn a_zip_in_deflate64_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("cats/a.png", SimpleFileOptions::default()).unwrap();
+    zip.write_all(b"a picture, a picture").unwrap();
+    // Deflate's short matches are Deflate64's too, so only the method's number in the two headers differs.
+    let mut bytes = zip.finish().unwrap().into_inner();
+    let directory = bytes.windows(4).position(|mark| mark == b"PK\x01\x02").unwrap();
+    for at in [8, directory + 10] {
+        assert_eq!(std::mem::replace(&mut bytes[at], 9), 8);
+    }
+    write(folder.path(), "a.zip", bytes);
+    let collection = Collection::open(folder.path().join("a.zip")).unwrap();
+    assert_eq!(collection.read("a.png").unwrap(), "a picture, a picture");
+    fs::remove_file(folder.path().join("a.zip")).unwrap();
+    assert_eq!(verdict(collection.read("a.png")), Verdict::FixSettings);
 }

@@ -67,7 +67,7 @@ async fn a_request_for_several_tags_gives_the_items_that_have_them_all() {
     let mut expected = ids_tagged(&items, "black swan");
     expected.retain(|id| in_water.contains(id));
     assert_eq!(expected.len(), 8);
-    for mut subject in every_source(&items).filter(|subject| subject.site.is_some()) {
+    for mut subject in every_source(&items) {
         subject.source.settings.page_size = Some(5);
         let name = &subject.source.name;
         assert_eq!(subject.ids(&all_of(&["Black Swan", "water"])).await, expected, "{name}");

@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use tiara_core::Item;
 use tiara_oracle::Collection;
 
-use crate::support::texts;
+use crate::support::{texts, write};
 
 fn read(name: &str, content: impl AsRef<[u8]>) -> Result<Vec<Item>, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -40,6 +40,16 @@ fn every_way_of_saving_gives_the_same_items() {
         ("a.csv", tags("\"['black swan', café]\"")),
         ("a.csv", tags("\"['black swan', 'café']\"")),
         ("a.csv", tags(r#""[""black swan"", ""caf\u00e9""]""#)),
+        ("a.csv", b"id;file;tags;page_url\r\n1;a.png;black swan, caf\xe9;https://example.org/1\r\n2;b.png;cat\r\n".into()),
+        ("a.csv", csv.replace("file,tags", "SourceFile,Subject").replace(",a.png", ",./a.png").into()),
+        ("a.csv", csv.replace("file,tags", "File Path,Keywords").into()),
+        ("a.csv", "id,file,tags,page_url\n1,a.png,black swan,https://example.org/1\n2,b.png,cat\n1,a.png,café\n".into()),
+        ("a.json", CLEAN.into()),
+        ("a.json", format!("[\n{}]", CLEAN.replacen('\n', ",\n", 1)).into()),
+        ("a.json", format!("{{\"count\": 2, \"images\": [{}]}}", CLEAN.replacen('\n', ",", 1).trim()).into()),
+        ("a.jsonl", CLEAN.replace("\"file\"", "\"file_name\"").replace("[\"cat\"]", r#"[{"id": 7, "name": "cat"}]"#).into()),
+        ("a.jsonl", CLEAN.replace("[\"cat\"]", r#"{"general": ["cat"], "artist": []}"#).into()),
+        ("a.jsonl", CLEAN.replace("[\"cat\"]", r#"{"cat": 0.9, "dog": 0}"#).into()),
         ("a.jsonl", utf16(CLEAN)),
         ("a.jsonl", format!("\u{feff}\r\n{}", CLEAN.replace('\n', "\r\n \r\n")).into()),
         ("a.jsonl", CLEAN.replace("\"1\"", "1").replace("\"tags\"", "\"Tags\"").replace("[\"cat\"]", "\"cat\", \"title\": null").into()),
@@ -62,8 +72,9 @@ fn a_bad_line_is_named_with_its_cause() {
     let cases: Vec<(&str, Vec<u8>, &str)> = vec![
         ("a.jsonl", after_clean(r#"{"id": "3", "tags": ["cat"#), "a.jsonl: line 4: invalid JSON"),
         ("a.jsonl", after_clean("[1, 2]"), "line 4: not a JSON object"),
-        ("a.jsonl", after_clean(r#"{"id": "3", "tag": "cat"}"#), "line 4: the item has no \"tags\""),
-        ("a.jsonl", after_clean(r#"{"id": "3", "tags": [{"name": "cat"}]}"#), "line 4: a tag must be text"),
+        ("a.jsonl", after_clean(r#"{"id": [3], "tags": []}"#), "line 4: id must be text"),
+        ("a.json", "[\n{\"id\": 1},\n\n7]".into(), "line 4: it holds no list of items"),
+        ("a.csv", "file,title,tags\na.png,\"Hi,x\nb.png,17\",y\n".into(), "line 2: a quote is opened, and closed only"),
         ("a.jsonl", after_clean(r#"{"tags": ["cat"]}"#), "line 4: the item has no id"),
         ("a.jsonl", after_clean(r#"{"id": 1, "tags": []}"#), "line 4: the id \"1\" is already on line 1"),
         (
@@ -72,15 +83,65 @@ fn a_bad_line_is_named_with_its_cause() {
             "line 7: 4 cells under a header of 3",
         ),
         ("a.csv", "id,file,tags\n1,a,x\n\n2,b,\"cat\n3,c,dog\n".into(), "line 4: a quote is opened and never closed"),
-        ("a.csv", b"id,file,tags\n1,a,x\n2,b,caf\xe9".into(), "line 3: this is not UTF-8"),
         ("a.csv", "id,file,tags,Tags\n1,a,x,y\n".into(), "line 1: two columns are named tags"),
-        ("a.csv", "id,file,keywords\n1,a,x\n".into(), "must name the columns id, tags, and file or url"),
-        ("a.csv", "id,file,tags\n1,a,\n".into(), "no item has a tag"),
+        ("a.csv", "id,foto,keywords\n1,a,x\n".into(), "must name the columns tags, and file or url"),
     ];
     for (name, content, expected) in cases {
         let error = read(name, content).unwrap_err();
         assert!(error.contains(expected), "{error} lacks {expected}");
     }
+}
+
+#[test]
+fn a_quote_in_tab_separated_text_may_be_plain_or_a_spreadsheets() {
+    let table = "file\ttitle\ttags\na.png\t\"Dusk\t\"new york\" car\nb.png\t15\" wheels\t\"\"\"red car\"\" street\"\n\
+                 c.png\t\"Two\nlines\"\theron\n";
+    let items = read("a.tsv", table).unwrap();
+    let found: Vec<_> = items.iter().map(|item| (item.title.as_deref().unwrap(), texts(item).join("/"))).collect();
+    let expected = [("\"Dusk", "new york/car"), ("15\" wheels", "red car/street"), ("Two lines", "heron")];
+    assert_eq!(found, expected.map(|(title, tags)| (title, tags.to_owned())));
+}
+
+#[test]
+fn old_encodings_are_read_and_named() {
+    let folder = tempfile::tempdir().unwrap();
+    for (encoding, tag) in
+        [(encoding_rs::WINDOWS_1251, "чёрный лебедь на озере"), (encoding_rs::SHIFT_JIS, "湖の上の黒い白鳥")]
+    {
+        // The first accent comes long after the start.
+        let filler: String = (0..5000).map(|n| format!("{n}.png,\"a, b\"\n")).collect();
+        write(folder.path(), "items.csv", encoding.encode(&format!("file,tags\n{filler}z.png,{tag}\n")).0);
+        let collection = Collection::open(folder.path()).unwrap();
+        assert_eq!(texts(&collection.items().last().unwrap()), [tag]);
+        assert!(collection.notices()[0].contains(encoding.name()));
+    }
+}
+
+#[test]
+fn coco_annotations_find_their_pictures_beside_their_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "val2017/1.jpg", "picture");
+    let document = serde_json::json!({
+        "images": [{"id": 1, "file_name": "1.jpg", "coco_url": "http://example.org/1.jpg", "license": 4},
+                   {"id": 2, "file_name": "2.jpg", "coco_url": "http://example.org/2.jpg"}],
+        "licenses": [{"id": 4, "url": "http://creativecommons.org/licenses/by/2.0/"}],
+        "categories": [{"id": 9, "name": "traffic light"}],
+        "annotations": [{"image_id": 1, "category_id": 9}, {"image_id": 1, "category_id": 9},
+                        {"image_id": 1, "caption": "A bus at the corner."}],
+    });
+    write(folder.path(), "annotations/instances_val2017.json", document.to_string());
+    let collection = Collection::open(folder.path().join("annotations/instances_val2017.json")).unwrap();
+    let items: Vec<_> = collection.items().collect();
+    assert_eq!(texts(&items[0]), ["traffic light", "bus", "corner"]);
+    assert_eq!(collection.read(&items[0].url).unwrap(), "picture");
+    assert!(items[0].license.as_ref().unwrap().contains("by/2.0"));
+    assert_eq!((items[1].url.as_str(), items[1].tags.len()), ("http://example.org/2.jpg", 0));
+}
+
+#[test]
+fn a_name_to_download_under_does_not_hide_the_url() {
+    let items = read("a.csv", "url,filename,tags\nhttps://example.org/1.jpg,1.jpg,cat\n").unwrap();
+    assert_eq!(items[0].url, "https://example.org/1.jpg");
 }
 
 proptest! {

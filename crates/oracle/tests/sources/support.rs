@@ -110,3 +110,9 @@ pub fn verdict<T: std::fmt::Debug>(outcome: Result<T, OracleError>) -> Verdict {
 pub fn texts(item: &Item) -> Vec<&str> {
     item.tags.iter().map(Tag::text).collect()
 }
+
+pub fn write(folder: &Path, name: &str, content: impl AsRef<[u8]>) {
+    let path = folder.join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, content).unwrap();
+}
