@@ -67,19 +67,7 @@ impl Progress {
     }
 
     pub fn hit(&self, found: &Found, score: Score) -> Hit {
-        let item = found.item.open();
-        Hit {
-            id: item.id.clone(),
-            score: score.value,
-            tags: item.tags.iter().map(|tag| tag.text().to_owned()).collect(),
-            url: item.url.clone(),
-            page_url: item.page_url.clone(),
-            title: item.title.clone(),
-            creator: item.creator.clone(),
-            license: item.license.clone(),
-            credit: item.credit(),
-            liked: self.ratings.get(&item.id).copied(),
-        }
+        Hit::new(&found.item.open(), score.value, found.look.size, self.ratings.get(&found.item.id).copied())
     }
 
     fn curve(&self) -> Vec<Checkpoint> {

@@ -7,6 +7,7 @@ use crate::{Account, Command, Listing, NewSearch, Report, Selection, SourceOffer
 /// One tenant's searches, in this process or at a server. The command line and the web page know only this.
 #[async_trait]
 pub trait Searches: Send + Sync {
+    /// The summary's `message` says what the search will cost.
     async fn create(&self, search: NewSearch) -> ApiResult<Summary>;
 
     async fn get(&self, id: &str, selection: Selection) -> ApiResult<Report>;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Quota, Shape};
+use crate::{Quota, Shape, SourceInfo, TenantLimits};
 
 /// What a search may spend in total.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +47,35 @@ impl Budget {
     }
 }
 
+/// The totals that a new search names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub struct WantedBudget {
+    pub calls: Option<u32>,
+    pub images: Option<u32>,
+}
+
+impl WantedBudget {
+    /// Whoever names one total has a larger search in mind, so the quotas set the default only if neither is named.
+    pub fn settle(self, source: &SourceInfo, limits: &TenantLimits) -> Budget {
+        let is_unset = self == Self::default();
+        let default = if is_unset {
+            Budget::within_a_minute(&source.quota(), &source.image_limits.quota)
+        } else {
+            Budget::DEFAULT
+        };
+        Budget {
+            calls: self.calls.unwrap_or(default.calls.min(limits.calls)),
+            images: self.images.unwrap_or(default.images.min(limits.images)),
+        }
+    }
+}
+
+impl From<Budget> for WantedBudget {
+    fn from(Budget { calls, images }: Budget) -> Self {
+        Self { calls: Some(calls), images: Some(images) }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,5 +93,16 @@ mod tests {
             assert_eq!(Budget::within_a_minute(&api.parse().unwrap(), &image_host), Budget { calls, images });
             assert_eq!(image_host.time_for(images), Duration::from_secs(wait));
         }
+    }
+
+    #[test]
+    fn the_quotas_set_the_default_only_if_no_total_is_named_and_a_tenants_limits_cap_it() {
+        let mut source = SourceInfo::default();
+        source.image_limits.quota = "150/1m".parse().unwrap();
+        let limits = TenantLimits { calls: 30, ..TenantLimits::default() };
+        let settled = |calls, images| WantedBudget { calls, images }.settle(&source, &limits);
+        assert_eq!(settled(None, None), Budget { calls: 30, images: 115 });
+        assert_eq!(settled(Some(40), None), Budget { calls: 40, images: 500 });
+        assert_eq!(settled(None, Some(7)), Budget { calls: 30, images: 7 });
     }
 }

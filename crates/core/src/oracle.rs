@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cursor, Failure, Page, Source, SourceInfo, Tag};
+use crate::{Cursor, Failure, Orientation, Page, Source, SourceInfo, Tag};
 
 /// Which items a page may hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Filter {
     /// An item's `url` is to have this many pixels on its shorter side, where the source has such a size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_size: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub orientation: Option<Orientation>,
 }
 
 /// The seam to the sources. Each call makes at most one HTTP request, and never retries or waits:

@@ -114,6 +114,28 @@ impl Source {
     }
 }
 
+/// The command of `--source-exec`, which only the machine's own user may give.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceCommand {
+    pub line: String,
+    /// Where it runs, as an absolute path.
+    pub folder: PathBuf,
+}
+
+impl SourceCommand {
+    /// The name of its source, under which it finds its other settings.
+    pub const SOURCE: &str = "exec";
+
+    pub fn source(&self, configured: &BTreeMap<String, SourceSettings>) -> Source {
+        let settings = SourceSettings {
+            command: Some(self.line.clone()),
+            folder: Some(self.folder.clone()),
+            ..configured.get(Self::SOURCE).cloned().unwrap_or_default()
+        };
+        Source { name: Self::SOURCE.to_owned(), settings }
+    }
+}
+
 /// What the coordinator must know of a source to search it within its limits and terms.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceInfo {
@@ -159,6 +181,11 @@ pub struct CollectionInfo {
 }
 
 impl SourceInfo {
+    /// The limit on its calls. A collection has none.
+    pub fn quota(&self) -> Quota {
+        self.api.as_ref().map(|api| api.limits.quota.clone()).unwrap_or_default()
+    }
+
     /// The host or domain that downloads from `host` are counted under, and its limits.
     pub fn image_host<'a>(&'a self, host: &'a str) -> (&'a str, &'a Limits) {
         let is_within =

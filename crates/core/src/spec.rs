@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Examples, Filter, ObjectiveSpec, Picture, PolicySpec};
+use crate::{
+    ApiError, ApiResult, Budget, Examples, Filter, ObjectiveSpec, Picture, PolicySpec, SourceCommand, SourceInfo,
+    TenantLimits, WantedBudget,
+};
 
 /// Which of the scored pictures become results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +25,11 @@ impl Default for Shape {
 pub struct SearchSpec {
     /// A site, a configured name, or on the user's own machine a collection's path.
     pub source: String,
+    /// Searched in place of `source`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_command: Option<SourceCommand>,
     pub objective: ObjectiveSpec,
+    /// Settled from `NewSearch::budget` when the search is created.
     pub budget: Budget,
     pub policy: PolicySpec,
     /// `None` is the default model.
@@ -44,6 +51,7 @@ impl SearchSpec {
     pub fn new(source: impl Into<String>, objective: ObjectiveSpec) -> Self {
         Self {
             source: source.into(),
+            source_command: None,
             objective,
             budget: Budget::DEFAULT,
             policy: PolicySpec::default(),
@@ -61,11 +69,21 @@ impl SearchSpec {
 #[derive(Clone, Debug)]
 pub struct NewSearch {
     pub spec: SearchSpec,
+    pub budget: WantedBudget,
     pub examples: Examples,
     /// Pictures that the user already has.
     pub exclude: Vec<Picture>,
     /// A second request with the same key returns the first one's search.
     pub key: Option<String>,
+}
+
+impl NewSearch {
+    /// Writes the defaults that depend on the source into the spec, so that a resume never decides them again.
+    pub fn settle(&mut self, source: &SourceInfo, limits: &TenantLimits) -> ApiResult<()> {
+        self.spec.budget = self.budget.settle(source, limits);
+        self.spec.filter.min_size = self.spec.shape.min_size;
+        self.spec.filter.settle_licenses(source).map_err(|error| ApiError::Invalid(error.to_string()))
+    }
 }
 
 /// What a user can tell a search after it has started.

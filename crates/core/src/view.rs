@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Cause, ItemId, PolicyKind, TagEstimate};
+use crate::{Budget, Cause, Item, ItemId, PolicyKind, TagEstimate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -76,11 +76,39 @@ pub struct Hit {
     pub page_url: Option<String>,
     pub title: Option<String>,
     pub creator: Option<String>,
+    /// A short code, such as `by-sa-4.0`.
     pub license: Option<String>,
+    /// The licence's name, and what it asks of whoever uses the picture.
+    pub license_in_words: Option<String>,
     pub credit: String,
+    /// Of the file that an export saves. They are the source's word, unless that file is the one that was scored.
+    pub width: u32,
+    pub height: u32,
     /// The user's rating, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub liked: Option<bool>,
+}
+
+impl Hit {
+    /// `decoded` is the size of the picture that was scored.
+    pub fn new(item: &Item, score: f64, decoded: (u32, u32), liked: Option<bool>) -> Self {
+        let (width, height) = item.size.filter(|_| item.large_url.is_some()).unwrap_or(decoded);
+        Self {
+            id: item.id.clone(),
+            score,
+            tags: item.tags.iter().map(|tag| tag.text().to_owned()).collect(),
+            url: item.url.clone(),
+            page_url: item.page_url.clone(),
+            title: item.title.clone(),
+            creator: item.creator.clone(),
+            license: item.license.clone(),
+            license_in_words: item.license_in_words(),
+            credit: item.credit(),
+            width,
+            height,
+            liked,
+        }
+    }
 }
 
 /// A moment at which the best score improved.

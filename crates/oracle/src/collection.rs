@@ -6,6 +6,7 @@ mod container;
 mod folder;
 mod json;
 mod lines;
+mod listed;
 mod location;
 mod manifest;
 mod open_images;
@@ -25,6 +26,7 @@ use tiara_pictures::file_version;
 
 use self::catalog::Catalog;
 use self::container::Container;
+pub(crate) use self::listed::{listed_file, listed_item};
 pub(crate) use self::location::is_remote;
 use self::manifest::Reader;
 pub(crate) use self::source::Collections;

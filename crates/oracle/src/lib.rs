@@ -1,6 +1,7 @@
 //! Tiara's sources: collections and image sites.
 
 mod collection;
+mod command;
 mod http;
 mod local;
 mod resolve;

@@ -7,12 +7,14 @@ use bytes::Bytes;
 use tiara_core::{Cursor, Filter, Limits, Oracle, OracleError, Page, Quota, Source, SourceInfo, Tag};
 
 use crate::collection::{Collections, is_remote};
+use crate::command::{CommandSource, Commands};
 use crate::http::Http;
 use crate::site::{Lookups, SiteSource, Tokens};
 
-/// Holds only what it can make again: opened collections, connections and sign-in tokens.
+/// Holds only what it can make again: opened collections, running commands, connections and sign-in tokens.
 pub struct LocalOracle {
     collections: Collections,
+    commands: Commands,
     http: Http,
     tokens: Tokens,
     lookups: Lookups,
@@ -41,6 +43,7 @@ impl LocalOracle {
     pub fn new() -> Self {
         Self {
             collections: Collections::new(None),
+            commands: Commands::default(),
             http: Http::default(),
             tokens: Tokens::default(),
             lookups: Lookups::default(),
@@ -61,6 +64,9 @@ impl LocalOracle {
 impl Oracle for LocalOracle {
     async fn describe(&self, source: &Source, filter: &Filter) -> Result<SourceInfo, OracleError> {
         let families = filter.families().map_err(invalid)?;
+        if let Some(command) = CommandSource::of(source)? {
+            return Ok(command.describe(source));
+        }
         match &source.settings.path {
             Some(path) => self.collections.describe(source, path, &families).await,
             None => self.site(source)?.describe(&families),
@@ -75,13 +81,19 @@ impl Oracle for LocalOracle {
         cursor: Option<&Cursor>,
     ) -> Result<Page, OracleError> {
         let families = filter.families().map_err(invalid)?;
+        if let Some(command) = CommandSource::of(source)? {
+            return command.list(&self.commands, families, tag, cursor).await;
+        }
         match &source.settings.path {
             Some(path) => self.collections.list(source, path, families, tag, cursor).await,
-            None => self.site(source)?.list(&families, filter.min_size, tag, cursor, &self.lookups).await,
+            None => self.site(source)?.list(&families, filter, tag, cursor, &self.lookups).await,
         }
     }
 
     async fn fetch(&self, source: &Source, url: &str) -> Result<Bytes, OracleError> {
+        if let Some(command) = CommandSource::of(source)? {
+            return if is_remote(url) { self.http.download(source, url, None).await } else { command.read(url).await };
+        }
         match &source.settings.path {
             None => self.site(source)?.fetch(url).await,
             Some(_) if is_remote(url) => self.http.download(source, url, None).await,

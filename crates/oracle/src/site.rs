@@ -6,21 +6,22 @@ mod json;
 mod listing;
 mod page;
 mod renditions;
-mod reply;
 mod requests;
+mod response;
 mod tokens;
 
 use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
-use tiara_core::{Cause, Failure, Item, License, LicenseFamily, OracleError, Source, SourceSettings, Tag};
+use tiara_core::{Cause, Failure, Item, License, LicenseFamily, OracleError, Orientation, Source, SourceSettings, Tag};
 
 pub use self::call::SiteSource;
 pub use self::json::Fields;
 pub use self::listing::Lookups;
+pub use self::page::{page_of, read_cursor, tidied};
 pub use self::renditions::{Rendition, item_with_pictures};
-pub use self::reply::Reply;
+pub use self::response::ApiResponse;
 pub use self::tokens::Tokens;
 
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -34,10 +35,10 @@ pub trait Site: Sync {
     fn tag(&self, words: &str) -> Option<Tag>;
 
     /// The query string, before percent-encoding.
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)>;
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)>;
 
     /// Reads any reply but a redirect, a 429 or a server error.
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError>;
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError>;
 
     /// For a site that is searched by number: how to find the number for a tag that is still a name.
     fn lookup(&self, _tag: &Tag) -> Option<Lookup> {
@@ -102,7 +103,7 @@ pub enum SignIn {
 }
 
 /// One page that is wanted.
-pub struct Ask {
+pub struct PageRequest {
     pub source: Source,
     /// At least one, as `Site::tag` gave them. An item must match them all.
     pub tags: Vec<Tag>,
@@ -113,9 +114,11 @@ pub struct Ask {
     pub licenses: Vec<LicenseFamily>,
     /// The fewest pixels that the shorter side of an item's picture should have.
     pub min_size: Option<u32>,
+    /// For a site that can filter by it. The coordinator checks each picture anyway.
+    pub orientation: Option<Orientation>,
 }
 
-impl Ask {
+impl PageRequest {
     /// Each tag's query as `term` writes it, with `separator` between them.
     pub fn terms(&self, term: impl Fn(&str) -> String, separator: &str) -> String {
         self.tags.iter().map(|tag| term(tag.query())).collect::<Vec<_>>().join(separator)

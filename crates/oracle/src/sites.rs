@@ -32,11 +32,16 @@ pub fn site_names() -> Vec<&'static str> {
 }
 
 fn site_of(source: &Source) -> Option<&'static dyn Site> {
-    find(source.settings.site.as_ref().unwrap_or(&source.name)).filter(|_| source.settings.path.is_none())
+    let SourceSettings { site, path, command, .. } = &source.settings;
+    find(site.as_ref().unwrap_or(&source.name)).filter(|_| path.is_none() && command.is_none())
 }
 
 /// A person's words as the source's own pages would have them. As two tags, their pages would be paid for twice.
 pub fn typed_tag(source: &Source, words: &str) -> Tag {
+    // Only a command knows how it spells its tags.
+    if source.settings.command.is_some() {
+        return Tag::with_text(words.trim(), &tag_key(words));
+    }
     site_of(source).and_then(|site| site.tag(words)).unwrap_or_else(|| Tag::new(&tag_key(words)))
 }
 

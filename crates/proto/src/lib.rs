@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub use account::credential_from;
 use prost_types::Timestamp;
-pub use spec::attached;
+pub use spec::{attached, read_orientation};
 pub use status::{from_status, to_status};
 use tiara_core::{ApiError, ApiResult, Cause};
 

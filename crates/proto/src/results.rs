@@ -84,14 +84,60 @@ impl From<v1::Search> for Summary {
 }
 
 impl From<Hit> for v1::Hit {
-    fn from(Hit { id, score, tags, url, page_url, title, creator, license, credit, liked }: Hit) -> Self {
-        Self { id: id.to_string(), score, tags, url, page_url, title, creator, license, credit, liked }
+    fn from(
+        Hit { id, score, tags, url, page_url, title, creator, license, credit, liked, license_in_words, width, height }: Hit,
+    ) -> Self {
+        Self {
+            id: id.to_string(),
+            score,
+            tags,
+            url,
+            page_url,
+            title,
+            creator,
+            license,
+            credit,
+            liked,
+            license_in_words,
+            width,
+            height,
+        }
     }
 }
 
 impl From<v1::Hit> for Hit {
-    fn from(v1::Hit { id, score, tags, url, page_url, title, creator, license, credit, liked }: v1::Hit) -> Self {
-        Self { id: id.into(), score, tags, url, page_url, title, creator, license, credit, liked }
+    fn from(
+        v1::Hit {
+            id,
+            score,
+            tags,
+            url,
+            page_url,
+            title,
+            creator,
+            license,
+            credit,
+            liked,
+            license_in_words,
+            width,
+            height,
+        }: v1::Hit,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            score,
+            tags,
+            url,
+            page_url,
+            title,
+            creator,
+            license,
+            credit,
+            liked,
+            license_in_words,
+            width,
+            height,
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! A request for a search.
 
 use tiara_core::{
-    ApiError, ApiResult, Budget, Examples, Filter, Goal, ModelSpec, NewSearch, ObjectiveSpec, Picture, PolicySpec,
-    SearchSpec, Shape,
+    ApiError, ApiResult, Budget, Examples, Filter, Goal, ModelSpec, NewSearch, ObjectiveSpec, Orientation, Picture,
+    PolicySpec, SearchSpec, Shape, WantedBudget,
 };
 
 use crate::v1::objective::{self, Attached, Classes, Likeness, Output, Prompt, Ratings};
@@ -11,6 +11,11 @@ use crate::{all, required, v1};
 /// An objective whose scores come from the tenant's machine.
 pub fn attached(label: String, minimize: bool) -> ObjectiveSpec {
     ObjectiveSpec { goal: Goal::Output { index: None }, model: Some(ModelSpec::Attached(label)), minimize }
+}
+
+pub fn read_orientation(name: Option<String>) -> ApiResult<Option<Orientation>> {
+    let unknown = |_| ApiError::Invalid("the orientation must be landscape, portrait or square".to_owned());
+    name.map(|name| name.parse().map_err(unknown)).transpose()
 }
 
 impl From<v1::Picture> for Picture {
@@ -80,34 +85,50 @@ impl TryFrom<v1::CreateSearchRequest> for NewSearch {
         let v1::Policy { name, alpha, lambda, epsilon, window } = spec.policy.unwrap_or_default();
         let unknown = |_| ApiError::Invalid(format!("there is no policy {name:?}: leave it empty for the default"));
         let kind = if name.is_empty() { Default::default() } else { name.parse().map_err(unknown)? };
-        let (budget, shape) = (Budget::DEFAULT, Shape::default());
+        let budget = WantedBudget { calls: spec.calls, images: spec.images };
         let settled = SearchSpec {
             source: if spec.source.is_empty() { SearchSpec::DEFAULT_SOURCE.to_owned() } else { spec.source },
+            source_command: None,
             objective,
-            budget: Budget { calls: spec.calls.unwrap_or(budget.calls), images: spec.images.unwrap_or(budget.images) },
+            budget: Budget::DEFAULT,
             policy: PolicySpec { kind, alpha, lambda, epsilon, window },
             embedding: spec.embedding,
             tags: spec.tags,
-            filter: Filter { licenses: spec.licenses, ..Filter::default() },
-            shape: Shape { top: spec.top.unwrap_or(shape.top), per_creator: spec.per_creator, min_size: spec.min_size },
+            filter: Filter {
+                licenses: spec.licenses,
+                orientation: read_orientation(spec.orientation)?,
+                ..Filter::default()
+            },
+            shape: Shape {
+                top: spec.top.unwrap_or(Shape::default().top),
+                per_creator: spec.per_creator,
+                min_size: spec.min_size,
+            },
             profile: spec.profile,
             cold: spec.cold,
             seed: spec.seed,
         };
-        Ok(Self { spec: settled, examples, exclude: all(spec.exclude), key: request.idempotency_key })
+        Ok(Self { spec: settled, budget, examples, exclude: all(spec.exclude), key: request.idempotency_key })
     }
 }
 
 impl TryFrom<NewSearch> for v1::CreateSearchRequest {
     type Error = ApiError;
 
-    fn try_from(NewSearch { spec, examples, exclude, key }: NewSearch) -> ApiResult<Self> {
+    fn try_from(NewSearch { spec, budget, examples, exclude, key }: NewSearch) -> ApiResult<Self> {
+        if spec.source_command.is_some() {
+            return Err(ApiError::Invalid(
+                "a server does not run --source-exec: search without --server, or ask its operator to register the \
+                 command as sources.NAME.command"
+                    .to_owned(),
+            ));
+        }
         let PolicySpec { kind, alpha, lambda, epsilon, window } = spec.policy;
         let spec = v1::SearchSpec {
             source: spec.source,
             objective: Some(write_objective(spec.objective, examples)?),
-            calls: Some(spec.budget.calls),
-            images: Some(spec.budget.images),
+            calls: budget.calls,
+            images: budget.images,
             top: Some(spec.shape.top),
             tags: spec.tags,
             policy: Some(v1::Policy { name: kind.to_string(), alpha, lambda, epsilon, window }),
@@ -119,6 +140,7 @@ impl TryFrom<NewSearch> for v1::CreateSearchRequest {
             profile: spec.profile,
             cold: spec.cold,
             seed: spec.seed,
+            orientation: spec.filter.orientation.map(|wanted| wanted.to_string()),
         };
         Ok(Self { spec: Some(spec), idempotency_key: key })
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use tiara_core::{Goal, ModelSpec, NewSearch, ObjectiveSpec, SearchSpec, Secret};
+use tiara_core::{Budget, Goal, ModelSpec, NewSearch, ObjectiveSpec, SearchSpec, Secret};
 use tiara_models::onnx::{Attribute, Element, Graph};
 use tiara_proto::v1::{CreateTenantRequest, Terms};
 use tiara_rpc::{Client, Transport};
@@ -40,7 +40,7 @@ pub fn write_cheap_model(path: &Path) {
 pub fn most_of_colour(source: &str, channel: usize) -> NewSearch {
     let (goal, model) = (Goal::Output { index: Some(channel) }, Some(ModelSpec::Named(CHEAP_MODEL.to_owned())));
     let spec = SearchSpec::new(source, ObjectiveSpec { goal, model, minimize: false });
-    NewSearch { spec, examples: Default::default(), exclude: Vec::new(), key: None }
+    NewSearch { spec, budget: Budget::DEFAULT.into(), examples: Default::default(), exclude: Vec::new(), key: None }
 }
 
 pub fn connect(server: &Daemon, token: &str) -> Client {

@@ -75,15 +75,17 @@ impl Protocol {
 }
 
 /// One request, with what is needed to answer it.
-pub(crate) struct Asked<'a> {
+pub(crate) struct Exchange<'a> {
     pub request: &'a Request,
     pub posts: &'a Posts,
     pub host: &'a str,
+    /// Where the pictures that an index links to are served.
+    pub originals_host: &'a str,
     /// Whether to apply the query's licence and safety filters.
     pub filters: bool,
 }
 
-impl Asked<'_> {
+impl Exchange<'_> {
     /// `None` if there is nothing at that path.
     pub fn answer(&self) -> Option<Response> {
         let (request, protocol) = (self.request, self.posts.protocol);

@@ -23,7 +23,8 @@ use crate::protocol::Posts;
 ///
 /// An item's site id is its place in the manifest, from 1. One with no licence is served as CC BY 4.0, one tagged
 /// `nsfw` is rated unsafe, and one tagged `withdrawn` is deleted or hidden on the sites that list such items.
-/// Every size of a picture has the same bytes.
+/// Every size of a picture has the same bytes, and the stated sizes are made up: all are wide, except on Openverse
+/// those of items tagged `tall`.
 pub struct StandIn {
     server: Arc<Server>,
     runtime: Option<Runtime>,
@@ -100,6 +101,11 @@ impl StandIn {
     /// Makes the site ignore the licence and safety filters in a query.
     pub fn ignore_filters(&self) {
         self.server.behaviour.lock().ignores_filters = true;
+    }
+
+    /// Makes Openverse link each original to `other`, which must serve the same collection, as it links to other sites.
+    pub fn link_originals_to(&self, other: &StandIn) {
+        self.server.behaviour.lock().originals_host = Some(other.server.address.to_string());
     }
 
     /// Makes the site answer 429 beyond its published limits.

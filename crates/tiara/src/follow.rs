@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
 use futures::future::OptionFuture;
-use tiara_core::{Command, Report, Selection, State};
+use tiara_core::{Budget, Command, Report, Selection, State, Summary};
 use tiara_export::{Export, OutFolder};
 
 use crate::backend::Backend;
@@ -58,12 +58,11 @@ pub async fn follow(
     settings: &Settings,
 ) -> Result<ExitCode> {
     let mut serves_rater = false;
-    if matches!(interest, Interest::Owner(_)) {
-        output::note(format_args!("Search {id}"));
-        if backend.searches().get(id, Selection::default()).await?.summary.by_ratings {
-            ui::invite_to_rate(backend, id, settings).await?;
-            serves_rater = matches!(backend, Backend::Local(..));
-        }
+    if matches!(interest, Interest::Owner(_))
+        && backend.searches().get(id, Selection::default()).await?.summary.by_ratings
+    {
+        ui::invite_to_rate(backend, id, settings).await?;
+        serves_rater = matches!(backend, Backend::Local(..));
     }
     let mut line = ProgressLine::new();
     let watching = async {
@@ -111,9 +110,19 @@ pub async fn follow(
     }
     if matches!(state, State::Paused | State::Failed) || report.summary.attached && !state.has_ended() {
         output::note(format_args!("Continue with: {}", backend.command("resume", id)));
+    } else if let Some(totals) = larger_totals(&report.summary) {
+        output::note(format_args!("To search further: {} {totals}", backend.command("resume", id)));
     }
     exported.transpose().and(printed)?;
     Ok(ExitCode::from(if state == State::Failed { crate::TROUBLE } else { report.results.is_empty().into() }))
+}
+
+/// The flags for as much again, if it was the budget that ended the search.
+fn larger_totals(search: &Summary) -> Option<String> {
+    let Budget { calls, images } = search.budget;
+    let is_spent = search.state == State::Finished && (search.images >= images || search.calls >= calls);
+    let [calls, images] = [calls.checked_mul(2)?, images.checked_mul(2)?];
+    is_spent.then(|| format!("--calls {calls} --images {images}"))
 }
 
 pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> Result<()> {

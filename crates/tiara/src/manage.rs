@@ -78,6 +78,7 @@ pub async fn resume(args: ResumeArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.search.place, &settings).await?;
     let search = backend.searches().command(id, Command::Extend { calls: args.calls, images: args.images }).await?;
     let own_scorer = search.attached.then(|| OwnScorer::load(&search, &settings)).transpose()?;
+    output::note(format_args!("Search {id}"));
     follow(
         &backend,
         id,

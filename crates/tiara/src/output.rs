@@ -58,9 +58,10 @@ pub fn report(report: &Report, json: bool) -> Result<()> {
         let rows = report.results.iter().zip(1..).map(|(hit, rank)| {
             let tags = hit.tags[..hit.tags.len().min(TAGS_OF_A_RESULT)].join(", ");
             let place = hit.page_url.clone().unwrap_or_else(|| hit.url.clone());
-            [format!("{rank}"), score(hit.score), place, hit.license.clone().unwrap_or_default(), tags]
+            let (size, license) = (format!("{}x{}", hit.width, hit.height), hit.license_in_words.clone());
+            [format!("{rank}"), score(hit.score), place, size, license.unwrap_or_default(), tags]
         });
-        print_table(["#", "score", "picture", "licence", "tags"], rows)?;
+        print_table(["#", "score", "picture", "size", "licence", "tags"], rows)?;
         print("\n")?;
     }
     footer(report).iter().try_for_each(|line| print(format_args!("{}\n", printable(line))))

@@ -7,7 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
-use tiara_core::{Budget, Filter, NewSearch, Picture, PolicyKind, PolicySpec, SearchSpec, Selection, Shape, State};
+use tiara_core::{
+    Budget, Filter, NewSearch, Orientation, Picture, PolicyKind, PolicySpec, SearchSpec, Selection, Shape,
+    SourceCommand, State, WantedBudget,
+};
 
 use crate::backend::{Backend, Place};
 use crate::follow::{Delivery, Ending, Interest, follow};
@@ -26,7 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   tiara search \"a dog on a surfboard\" --top 10 --out dogs
   tiara search --source examples/clipart.zip --class \"sports car\" --out cars
-  tiara search --source commons --like a.jpg b.jpg --license cc0,pdm --top 50
+  tiara search --source openverse --like a.jpg b.jpg --license cc0,pdm --top 50
   tiara search --source flickr --exec \"python3 score.py\" --tags harbour,boat --calls 20 --json";
 
 #[derive(clap::Args)]
@@ -38,12 +41,15 @@ pub struct SearchArgs {
     /// openverse, commons, flickr, safebooru, danbooru, inaturalist, a configured name, or a collection's path
     #[arg(long, default_value = SearchSpec::DEFAULT_SOURCE)]
     source: String,
-    /// The most requests to the source's API
-    #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT.calls)]
-    calls: u32,
-    /// The most images to score
-    #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT.images)]
-    images: u32,
+    /// Your own source: a command that reads {"tags": [...], "page": 0} on each line and prints a JSON array of items
+    #[arg(long, value_name = "COMMAND", conflicts_with = "source")]
+    source_exec: Option<String>,
+    /// The most requests to the source's API [default: 50; without --images, what the quotas allow in a minute]
+    #[arg(long, value_name = "N")]
+    calls: Option<u32>,
+    /// The most images to score [default: 500; without --calls, what the quotas allow in a minute]
+    #[arg(long, value_name = "N")]
+    images: Option<u32>,
     /// Tags to start from, in place of the source's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Vec<String>,
@@ -67,8 +73,8 @@ struct ResultArgs {
     /// How many results to return
     #[arg(long, value_name = "N", default_value_t = Shape::default().top)]
     top: u32,
-    /// Only these licences, such as cc0,pdm [default: any open licence]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', alias = "licence")]
+    /// commercial (use and changes are allowed), any, or a list such as cc0,pdm [default: commercial, on sites]
+    #[arg(long, value_name = "LICENCES", value_delimiter = ',', alias = "licence")]
     license: Vec<String>,
     /// Pictures that you already have, as files or folders. Copies of them are skipped
     #[arg(long, value_name = "PATH", num_args = 1..)]
@@ -76,9 +82,12 @@ struct ResultArgs {
     /// The most results from one creator
     #[arg(long, value_name = "N")]
     per_creator: Option<u32>,
-    /// The fewest pixels on a picture's shorter side
+    /// The fewest pixels on the shorter side of the file that is saved
     #[arg(long, value_name = "PIXELS")]
     min_size: Option<u32>,
+    /// Only pictures of this shape
+    #[arg(long, ignore_case = true, value_parser = orientation_parser())]
+    orientation: Option<Orientation>,
 }
 
 #[derive(clap::Args)]
@@ -116,6 +125,10 @@ pub fn policy_parser() -> impl TypedValueParser<Value = PolicyKind> {
     PossibleValuesParser::new(PolicyKind::VARIANTS).try_map(|name| name.parse::<PolicyKind>())
 }
 
+fn orientation_parser() -> impl TypedValueParser<Value = Orientation> {
+    PossibleValuesParser::new(Orientation::VARIANTS).try_map(|name| name.parse::<Orientation>())
+}
+
 fn words(list: &[String]) -> impl Iterator<Item = &str> {
     list.iter().map(|word| word.trim()).filter(|word| !word.is_empty())
 }
@@ -132,19 +145,27 @@ impl SearchArgs {
         Ok(())
     }
 
+    fn source_command(&self) -> Result<Option<SourceCommand>> {
+        let Some(line) = self.source_exec.clone() else { return Ok(None) };
+        anyhow::ensure!(!line.trim().is_empty(), "--source-exec needs a command, such as \"python3 source.py\"");
+        Ok(Some(SourceCommand { line, folder: std::env::current_dir().context("cannot find the current folder")? }))
+    }
+
     fn request(&self) -> Result<NewSearch> {
         let (objective, examples) = self.objective.resolve()?;
         let PolicyArgs { policy: kind, alpha, lambda, epsilon, window, cold, seed, .. } = self.policy;
-        let ResultArgs { top, per_creator, min_size, .. } = self.results;
+        let ResultArgs { top, per_creator, min_size, orientation, .. } = self.results;
         let spec = SearchSpec {
-            source: self.source.clone(),
+            source: if self.source_exec.is_some() { SourceCommand::SOURCE } else { &self.source }.to_owned(),
+            source_command: self.source_command()?,
             objective,
-            budget: Budget { calls: self.calls, images: self.images },
+            budget: Budget::DEFAULT,
             policy: PolicySpec { kind, alpha, lambda, epsilon, window },
             embedding: self.policy.embedding.clone(),
             tags: words(&self.tags).map(str::to_owned).collect(),
             filter: Filter {
                 licenses: words(&self.results.license).map(str::to_lowercase).collect(),
+                orientation,
                 ..Filter::default()
             },
             shape: Shape { top, per_creator, min_size },
@@ -153,7 +174,8 @@ impl SearchArgs {
             seed,
         };
         let exclude = pictures_in(&self.results.exclude)?.into_iter().map(Picture::File).collect();
-        Ok(NewSearch { spec, examples, exclude, key: None })
+        let budget = WantedBudget { calls: self.calls, images: self.images };
+        Ok(NewSearch { spec, budget, examples, exclude, key: None })
     }
 }
 
@@ -167,6 +189,8 @@ pub async fn run(mut args: SearchArgs, mut settings: Settings) -> Result<ExitCod
     let search = backend.searches().create(request).await?;
     let (is_by_ratings, id) = (search.by_ratings, search.id);
     own_scorer.iter().try_for_each(|scorer| scorer.save(&id, &settings))?;
+    output::note(format_args!("Search {id}"));
+    search.message.iter().for_each(output::note);
     if !args.detach {
         let ending = Ending { json: args.delivery.json, folder, top: None };
         return follow(&backend, &id, Interest::Owner(own_scorer.map(Box::new)), ending, &settings).await;

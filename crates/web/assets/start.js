@@ -7,6 +7,21 @@ import { createDropZone, fitted } from "./examples.js";
 import { capitalised } from "./format.js";
 
 const GOALS = { prompt: "In words", like: "Like my pictures", classes: "A class", rate: "I’ll rate them" };
+const LICENSES = {
+  "": "Automatic",
+  commercial: "Commercial use and changes allowed",
+  "cc0,pdm": "Public domain",
+  any: "Any open licence",
+};
+const ORIENTATIONS = { "": "Any", landscape: "Landscape", portrait: "Portrait", square: "Square" };
+
+function choice(name, labels) {
+  return h(
+    "select",
+    { name },
+    Object.entries(labels).map(([value, label]) => h("option", { value }, label)),
+  );
+}
 
 export function budgetInput(name, value, min, max) {
   return h("input", {
@@ -67,8 +82,8 @@ export function startForm({ sources, classes, models, defaults }, limits) {
       "div.fields",
       {},
       field("Source", h("select", { name: "source" }, sources.map(offer))),
-      field("API calls", budgetInput("calls", defaults.budget.calls, 1, limits.calls)),
-      field("Images to score", budgetInput("images", defaults.budget.images, 1, limits.images)),
+      field("API calls", budgetInput("calls", 1, 1, limits.calls)),
+      field("Images to score", budgetInput("images", 1, 1, limits.images)),
     ),
     h(
       "details",
@@ -78,6 +93,9 @@ export function startForm({ sources, classes, models, defaults }, limits) {
         "div.fields",
         {},
         field("Tags to start from", h("input", { name: "tags", placeholder: "harbour, boat" })),
+        field("Licence", choice("license", LICENSES), "On sites, automatic allows commercial use and changes."),
+        field("Orientation", choice("orientation", ORIENTATIONS)),
+        field("Least size", h("input", { name: "least", type: "number", min: 1 }), "Pixels on the shorter side."),
         field(
           "Model",
           h(
@@ -97,12 +115,17 @@ export function startForm({ sources, classes, models, defaults }, limits) {
   const budget = () => ({ calls: elements.calls.valueAsNumber, images: elements.images.valueAsNumber });
   // Sending the same form twice, after a dropped connection, starts one search.
   let key;
+  // A budget follows the source's quotas until the user types one.
+  const typed = new Set();
 
-  function refresh() {
+  function refresh(event) {
+    typed.add(event?.target.name);
     key = crypto.getRandomValues(new Uint32Array(4)).join("-");
     for (const fieldset of fieldsets)
       fieldset.hidden = fieldset.disabled = fieldset.dataset.goal !== elements.goal.value;
     const source = sources.find(({ name }) => name === elements.source.value);
+    for (const name of ["calls", "images"])
+      if (!typed.has(name)) elements[name].value = Math.min(source.budget[name], limits[name]);
     fill(cost, source.problem ? null : describeCost(source, budget(), elements.goal.value));
     fill(problem, source.problem && capitalised(source.problem));
     submit.disabled = Boolean(source.problem);
@@ -124,6 +147,9 @@ export function startForm({ sources, classes, models, defaults }, limits) {
         .split(",")
         .map((tag) => tag.trim())
         .filter(Boolean),
+      licenses: elements.license.value.split(",").filter(Boolean),
+      orientation: elements.orientation.value || null,
+      min_size: elements.least.valueAsNumber || null,
       key,
     };
     const body = new FormData();

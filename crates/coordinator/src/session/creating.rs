@@ -25,11 +25,12 @@ const ID_LENGTH: usize = 12;
 impl Session {
     pub(super) async fn create_search(&self, mut search: NewSearch) -> ApiResult<Summary> {
         let services = self.services();
-        checks::search(&search, &self.tenant.limits)?;
         if !self.is_local() {
             checks::names_only(&search, &services.parts)?;
         }
         let gateway = self.gateway(&search.spec.source, search.spec.filter.clone()).await?;
+        search.settle(&gateway.info, &self.tenant.limits)?;
+        checks::search(&search, &self.tenant.limits)?;
         self.settle_names(&mut search.spec, gateway.source.name.clone());
         let key = search.key.take().unwrap_or_else(|| rand::random::<u128>().to_string());
         let id = digest([&self.tenant.name, &key])[..ID_LENGTH].to_owned();

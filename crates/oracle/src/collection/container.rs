@@ -12,7 +12,7 @@ use tiara_core::{Cause, Failure, OracleError, digest};
 use tiara_pictures::{Embedded, MAX_FILE_BYTES, file_version};
 
 use self::archive::Archive;
-use self::directory::Directory;
+pub use self::directory::Directory;
 use super::Problem;
 use super::location::PathRule;
 use super::manifest::is_table;

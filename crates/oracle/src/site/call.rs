@@ -23,9 +23,11 @@ impl<'a> SiteSource<'a> {
     pub fn new(source: &Source, http: &'a Http, tokens: &'a Tokens) -> Result<Self, OracleError> {
         let name = source.settings.site.as_ref().unwrap_or(&source.name);
         let site = sites::find(name).ok_or_else(|| {
-            let (path, site, known) =
-                (source.variable("path"), source.variable("site"), sites::site_names().join(", "));
-            OracleError::Invalid(format!("{name} is no site: set {path} to a collection, or {site} to one of {known}"))
+            let [path, command, site] = ["path", "command", "site"].map(|setting| source.variable(setting));
+            let known = sites::site_names().join(", ");
+            OracleError::Invalid(format!(
+                "{name} is no site: set {path} to a collection, {command} to a command, or {site} to one of {known}"
+            ))
         })?;
         // A variable that is set to nothing, or that ends in the newline of the file it came from, is a common slip.
         let mut source = source.clone();

@@ -2,10 +2,10 @@
 
 use moka::sync::Cache;
 use reqwest::{Method, StatusCode};
-use tiara_core::{Cause, Cursor, Failure, LicenseFamily, OracleError, Page, Secret, Tag};
+use tiara_core::{Cause, Cursor, Failure, Filter, LicenseFamily, OracleError, Page, Secret, Tag};
 
 use super::page::{checked_page, read_cursor};
-use super::{Ask, DAY, Lookup, SignIn, SiteSource};
+use super::{DAY, Lookup, PageRequest, SignIn, SiteSource};
 use crate::local::off_thread;
 use crate::text::MAX_TAG_CHARS;
 
@@ -22,7 +22,7 @@ impl SiteSource<'_> {
     pub async fn list(
         &self,
         wanted: &[LicenseFamily],
-        min_size: Option<u32>,
+        filter: &Filter,
         tag: &Tag,
         cursor: Option<&Cursor>,
         lookups: &Lookups,
@@ -36,13 +36,14 @@ impl SiteSource<'_> {
             if tags.is_empty() {
                 return Ok(Page::default());
             }
-            let ask = Ask {
+            let ask = PageRequest {
                 source: self.source.clone(),
                 tags,
                 position,
                 page_size: self.page_size().into(),
                 licenses,
-                min_size,
+                min_size: filter.min_size,
+                orientation: filter.orientation,
             };
             self.ask(ask, token.as_ref(), previous_mark.map(str::to_owned)).await
         };
@@ -103,7 +104,12 @@ impl SiteSource<'_> {
         Ok((lookup.choose)(name, body["results"].as_array().ok_or_else(|| reply.unreadable())?))
     }
 
-    async fn ask(&self, ask: Ask, token: Option<&Secret>, previous_mark: Option<String>) -> Result<Page, OracleError> {
+    async fn ask(
+        &self,
+        ask: PageRequest,
+        token: Option<&Secret>,
+        previous_mark: Option<String>,
+    ) -> Result<Page, OracleError> {
         let request = self.request(Method::GET, self.endpoint.clone())?.query(&self.site.query(&ask));
         let request = match (self.profile.sign_in, self.key_pair()?, token) {
             (SignIn::Parameter { name, .. }, ..) => request.query(&[(name, self.key())]),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tiara_core::{Cause, Cursor, Item, License, OracleError, Page, digest};
 
-use super::{Ask, Listing};
+use super::{Listing, PageRequest};
 use crate::text::{MAX_TAG_CHARS, excerpt, fold, web_link};
 
 const MAX_ITEMS: usize = 1000;
@@ -18,7 +18,7 @@ pub fn read_cursor(cursor: &Cursor) -> Result<(u64, &str), OracleError> {
     parts.ok_or_else(|| OracleError::Invalid(format!("{:?} is not a place in this source's results", excerpt(cursor))))
 }
 
-pub fn checked_page(mut listing: Listing, ask: &Ask, previous_mark: Option<&str>) -> Page {
+pub fn checked_page(mut listing: Listing, ask: &PageRequest, previous_mark: Option<&str>) -> Page {
     listing.entries.truncate(MAX_ITEMS);
     page_of(listing, ask.position, previous_mark, |item| checked_item(item, ask))
 }
@@ -49,31 +49,43 @@ pub fn page_of(
     page
 }
 
-fn checked_item(mut item: Item, ask: &Ask) -> Result<Item, Cause> {
+fn checked_item(item: Item, ask: &PageRequest) -> Result<Item, Cause> {
     let site_has_licenses = !ask.licenses.is_empty();
     let license = item.license.as_deref().filter(|code| ask.accepts(code)).and_then(License::parse);
     if site_has_licenses && license.is_none() {
         return Err(Cause::License);
     }
+    let item = tidied(item)?;
+    let url = link(&item.url).ok_or(Cause::BlockedAddress)?;
+    Ok(Item {
+        large_url: item.large_url.as_deref().and_then(link).filter(|large| *large != url),
+        fallback_url: item.fallback_url.as_deref().and_then(link).filter(|fallback| *fallback != url),
+        url,
+        license: license.map(|license| license.to_string()),
+        ..item
+    })
+}
+
+/// The item with its tags distinct and bounded, and its text fit to show.
+pub fn tidied(mut item: Item) -> Result<Item, Cause> {
     let id = excerpt(&item.id);
-    if id.is_empty() {
+    if id.is_empty() || item.url.len() > MAX_URL_BYTES {
         return Err(Cause::Unreadable);
     }
-    let link = |url: &str| web_link(url).filter(|url| url.len() <= MAX_URL_BYTES);
     let short = |text: Option<String>| text.as_deref().map(excerpt).filter(|text| !text.is_empty());
-    let url = link(&item.url).ok_or(Cause::BlockedAddress)?;
     let mut readings = HashSet::new();
     item.tags.retain(|tag| tag.query().chars().count() <= MAX_TAG_CHARS && readings.insert(fold(tag.text())));
     item.tags.truncate(MAX_TAGS_PER_ITEM);
     Ok(Item {
         id: id.into(),
-        large_url: item.large_url.as_deref().and_then(link).filter(|large| *large != url),
-        fallback_url: item.fallback_url.as_deref().and_then(link).filter(|fallback| *fallback != url),
-        url,
         page_url: item.page_url.as_deref().and_then(link),
         title: short(item.title),
         creator: short(item.creator),
-        license: license.map(|license| license.to_string()),
+        license: short(item.license),
         ..item
     })
+}
+
+fn link(url: &str) -> Option<String> {
+    web_link(url).filter(|url| url.len() <= MAX_URL_BYTES)
 }

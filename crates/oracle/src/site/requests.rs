@@ -7,7 +7,7 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use tiara_core::{Cause, Failure, OracleError, Secret};
 use url::Url;
 
-use super::{DAY, Fields, Reply, SiteSource};
+use super::{ApiResponse, DAY, Fields, SiteSource};
 use crate::http::{self, Route};
 use crate::text::excerpt;
 
@@ -37,7 +37,11 @@ impl SiteSource<'_> {
         self.http.request(Route::trusted(&url), method, url, &self.source)
     }
 
-    pub(super) async fn send(&self, request: RequestBuilder, token: Option<&Secret>) -> Result<Reply, OracleError> {
+    pub(super) async fn send(
+        &self,
+        request: RequestBuilder,
+        token: Option<&Secret>,
+    ) -> Result<ApiResponse, OracleError> {
         let request = token.into_iter().fold(request, |request, token| request.bearer_auth(token.expose()));
         let response = http::send(request).await?;
         let status = response.status();
@@ -54,7 +58,7 @@ impl SiteSource<'_> {
         }
         let headers = response.headers().clone();
         let retry_after = http::pause_asked(&response, LONGEST_PAUSE);
-        let reply = Reply { status, retry_after, body: http::body(response).await? };
+        let reply = ApiResponse { status, retry_after, body: http::body(response).await? };
         if is_cloudflare_block(&reply, &headers) {
             return Err(OracleError::Invalid(format!(
                 "this network is blocked by Cloudflare, which stands in front of {}, as hosting providers' networks \
@@ -88,7 +92,7 @@ impl SiteSource<'_> {
 }
 
 /// The sites' own refusals pass through Cloudflare too, but are JSON.
-fn is_cloudflare_block(reply: &Reply, headers: &HeaderMap) -> bool {
+fn is_cloudflare_block(reply: &ApiResponse, headers: &HeaderMap) -> bool {
     let says = |name, words| headers.get(name).is_some_and(|value| value.as_bytes().starts_with(words));
     let text = || reply.text().trim_start().to_lowercase();
     let is_page = || says(CONTENT_TYPE, &b"text/"[..]) || text().starts_with('<');

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tiara_core::{Cause, Failure, Item, OracleError, SourceSettings, Tag};
 
 use super::photo_tags::STARTING_TAGS;
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Reply, Site};
+use crate::site::{ApiResponse, DAY, Fields, Listing, PageRequest, Profile, Site};
 use crate::text::{fold, spaced, without_markup};
 
 const CATEGORY: &str = "Category:";
@@ -55,7 +55,7 @@ impl Site for Commons {
         }
     }
 
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)> {
         let term = |tag: &str| match tag.strip_prefix(CATEGORY) {
             Some(name) => format!("incategory:\"{}\"", name.replace('"', "\\\"")),
             None => format!("\"{tag}\""),
@@ -80,7 +80,7 @@ impl Site for Commons {
         ]
     }
 
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         let body = reply.json(&ask.source)?;
         if let Some(code) = body["error"].text("code") {
             let failure =
@@ -118,7 +118,7 @@ impl Site for Commons {
 }
 
 /// `is_whole` says whether the reply had room for all the file's categories.
-fn item(file: &Value, is_whole: bool, ask: &Ask) -> Result<Item, Cause> {
+fn item(file: &Value, is_whole: bool, ask: &PageRequest) -> Result<Item, Cause> {
     let info = &file["imageinfo"][0];
     let about = |field: &str| info["extmetadata"][field].text("value");
     if info.text("mime").is_some_and(|mime| !mime.starts_with("image/")) {

@@ -4,7 +4,9 @@ use serde_json::Value;
 use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
 
 use super::booru;
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, item_with_pictures};
+use crate::site::{
+    ApiResponse, DAY, Fields, Listing, PageRequest, Profile, Rendition, SignIn, Site, item_with_pictures,
+};
 use crate::text::spaced;
 
 /// What a search reads as an operator before a colon, apart from the names that end in `_count`.
@@ -48,7 +50,7 @@ impl Site for Danbooru {
         booru::tag(words, |name, _| name.ends_with("_count") || OPERATORS.split(' ').any(|known| known == name))
     }
 
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)> {
         vec![
             ("tags", ask.terms(str::to_owned, " ") + " rating:g -status:deleted"),
             ("only", FIELDS.into()),
@@ -58,7 +60,7 @@ impl Site for Danbooru {
         ]
     }
 
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         if reply.status == 410 {
             return Ok(Listing::default());
         }
@@ -71,7 +73,7 @@ impl Site for Danbooru {
     }
 }
 
-fn item(post: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn item(post: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     let id = post.id("id")?;
     // Here `s` means sensitive, not safe.
     if post["rating"] != "g" {
@@ -96,17 +98,16 @@ fn item(post: &Value, ask: &Ask) -> Result<Item, Cause> {
 }
 
 /// The size that the post's page shows is saved: a sample, or the original if that is small.
-fn pictures(post: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn pictures(post: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     // A post that we may not view is listed without its URLs.
     let shown = post.text("large_file_url").or(post.text("file_url")).ok_or(Cause::Refused)?;
-    let rendition =
-        |variant: &Value| Some(Rendition { url: variant.text("url")?, size: variant.size("width", "height") });
+    let rendition = |variant: &Value| Some(Rendition::new(variant.text("url")?, variant.size("width", "height")));
     let mut usual: Vec<_> = post["media_asset"].list("variants").iter().filter_map(rendition).collect();
-    usual.sort_by_key(|rendition| rendition.size);
+    usual.sort_by_key(Rendition::size);
     let larger = match usual.iter().position(|rendition| rendition.url == shown) {
         Some(place) => usual.split_off(place + 1),
         None => {
-            usual.push(Rendition { url: shown, size: post.size("image_width", "image_height") });
+            usual.push(Rendition::new(shown, post.size("image_width", "image_height")));
             Vec::new()
         }
     };

@@ -5,7 +5,8 @@ use tiara_core::{Cause, Failure, Item, License, OracleError, SourceSettings, Tag
 
 use super::photo_tags::{STARTING_TAGS, is_housekeeping};
 use crate::site::{
-    Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, item_with_pictures, spuriously_empty,
+    ApiResponse, DAY, Fields, Listing, PageRequest, Profile, Rendition, SignIn, Site, item_with_pictures,
+    spuriously_empty,
 };
 use crate::text::fold;
 
@@ -70,7 +71,7 @@ impl Site for Flickr {
         plain.then(|| Tag::with_text(&words.replace(' ', ""), &words))
     }
 
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)> {
         let licenses: Vec<_> =
             (1..).zip(LICENSES).filter(|(_, code)| ask.accepts(code)).map(|(id, _)| format!("{id}")).collect();
         let sizes = SIZES.iter().chain(LARGER_SIZES.iter().filter(|_| ask.min_size.is_some()));
@@ -92,7 +93,7 @@ impl Site for Flickr {
         ]
     }
 
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         let body = reply.json(&ask.source)?;
         if body["stat"] == "fail" {
             return failure(ask, &body);
@@ -108,7 +109,7 @@ impl Site for Flickr {
 }
 
 /// Flickr's errors come with status 200.
-fn failure(ask: &Ask, body: &Value) -> Result<Listing, OracleError> {
+fn failure(ask: &PageRequest, body: &Value) -> Result<Listing, OracleError> {
     let message = body.text("message").unwrap_or_default();
     match body.number("code") {
         Some(20) => Ok(Listing::default()),
@@ -121,7 +122,7 @@ fn failure(ask: &Ask, body: &Value) -> Result<Listing, OracleError> {
     }
 }
 
-fn item(photo: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn item(photo: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     if photo.number("safety_level").is_some_and(|level| level > 0) {
         return Err(Cause::Unsafe);
     }
@@ -131,7 +132,7 @@ fn item(photo: &Value, ask: &Ask) -> Result<Item, Cause> {
     let id = photo.id("id")?;
     let rendition = |size| {
         let url = photo.text(&format!("url_{size}"))?;
-        Some(Rendition { url, size: photo.size(&format!("width_{size}"), &format!("height_{size}")) })
+        Some(Rendition::new(url, photo.size(&format!("width_{size}"), &format!("height_{size}"))))
     };
     let usual: Vec<_> = SIZES.into_iter().filter_map(rendition).collect();
     let larger: Vec<_> = LARGER_SIZES.into_iter().filter_map(rendition).collect();

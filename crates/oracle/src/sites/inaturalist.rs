@@ -4,7 +4,9 @@ use serde_json::Value;
 use tiara_core::LicenseFamily::{self, By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0};
 use tiara_core::{Cause, Item, OracleError, SourceSettings, Tag};
 
-use crate::site::{Ask, DAY, Fields, Listing, Lookup, Profile, Rendition, Reply, Site, item_with_pictures};
+use crate::site::{
+    ApiResponse, DAY, Fields, Listing, Lookup, PageRequest, Profile, Rendition, Site, item_with_pictures,
+};
 use crate::text::fold;
 
 /// Common names of well-known groups and species.
@@ -46,7 +48,7 @@ impl Site for INaturalist {
         (words.contains(char::is_alphanumeric) && !words.contains(',')).then(|| Tag::new(&words))
     }
 
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)> {
         let code = |family: &LicenseFamily| if *family == Cc0 { family.to_string() } else { format!("cc-{family}") };
         let mut query = vec![
             ("photos", "true".into()),
@@ -66,7 +68,7 @@ impl Site for INaturalist {
         query
     }
 
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         let body = reply.json(&ask.source)?;
         let found = body["results"].as_array().ok_or_else(|| reply.unreadable())?;
         let more = body.number("total_results").is_some_and(|total| total > found.len() as u64);
@@ -122,7 +124,7 @@ fn is_withdrawn(photo: &Value) -> bool {
 }
 
 /// An observation's photos are of one organism, so only the first that has an acceptable licence is used.
-fn item(observation: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn item(observation: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     let id = observation.id("id")?;
     let acceptable = |photo: &&Value| photo.text("license_code").is_some_and(|code| ask.accepts(&code));
     let mut photos = observation.list("photos").iter().filter(acceptable).peekable();

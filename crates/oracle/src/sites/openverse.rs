@@ -7,11 +7,13 @@ use html_escape::decode_html_entities;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tiara_core::LicenseFamily::{By, ByNc, ByNcNd, ByNcSa, ByNd, BySa, Cc0, Pdm};
-use tiara_core::{Cause, Item, OracleError, Source, SourceSettings, Tag};
+use tiara_core::{Cause, Item, OracleError, Orientation, Source, SourceSettings, Tag};
 
 use self::escapes::unmangled;
 use super::photo_tags::{STARTING_TAGS, is_housekeeping};
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, SignIn, Site, item_with_pictures};
+use crate::site::{
+    ApiResponse, DAY, Fields, Listing, PageRequest, Profile, Rendition, SignIn, Site, item_with_pictures,
+};
 use crate::text::{fold, without_markup};
 
 /// No query may reach further than this.
@@ -68,7 +70,7 @@ impl Site for Openverse {
         (words.contains(char::is_alphanumeric) && !words.contains(['"', '\\'])).then(|| Tag::new(&words))
     }
 
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)> {
         let licenses: Vec<_> = ask.licenses.iter().map(ToString::to_string).collect();
         let words = match ask.tags.as_slice() {
             [tag] => ("tags", search_terms(tag.query())),
@@ -76,15 +78,23 @@ impl Site for Openverse {
             _ => ("q", ask.terms(term, " ")),
         };
         // Sensitive results are left out unless `mature` is sent, with any value.
-        vec![
+        let mut query = vec![
             words,
             ("license", licenses.join(",")),
             ("page_size", ask.page_size.to_string()),
             ("page", ask.position.unwrap_or(1).to_string()),
-        ]
+        ];
+        // A page holds so few items that none should be spent on the wrong shape.
+        let aspect_ratio = |orientation| match orientation {
+            Orientation::Landscape => "wide",
+            Orientation::Portrait => "tall",
+            Orientation::Square => "square",
+        };
+        query.extend(ask.orientation.map(|wanted| ("aspect_ratio", aspect_ratio(wanted).to_owned())));
+        query
     }
 
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         // Both limits are reported as failures to authenticate.
         if !reply.status.is_success() && reply.text().contains("pagination depth may not exceed") {
             return Ok(Listing::default());
@@ -134,7 +144,7 @@ fn search_terms(tag: &str) -> String {
     if glued != tag && term(&glued) == glued && both.len() <= MAX_CHARS { both } else { term(tag) }
 }
 
-fn item(result: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn item(result: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     if result["mature"] == true || !result.list("unstable__sensitivity").is_empty() {
         return Err(Cause::Unsafe);
     }
@@ -158,13 +168,13 @@ fn item(result: &Value, ask: &Ask) -> Result<Item, Cause> {
 }
 
 /// The thumbnail comes from Openverse's own proxy, and the original from the site that it was found on.
-fn pictures(result: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn pictures(result: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     const THUMBNAIL_WIDTH: u32 = 600;
     let size = result.size("width", "height");
     let thumbnail = result.text("thumbnail").map(|url| Rendition::shrunk(url, size, |width, _| width, THUMBNAIL_WIDTH));
     let usual: Vec<_> = match (thumbnail, result.text("url")) {
-        (Some(thumbnail), Some(url)) => vec![thumbnail.taken_as_usable(), Rendition { url, size }],
-        (thumbnail, original) => thumbnail.into_iter().chain(original.map(|url| Rendition { url, size })).collect(),
+        (Some(thumbnail), Some(url)) => vec![thumbnail.taken_as_usable(), Rendition::new(url, size)],
+        (thumbnail, original) => thumbnail.into_iter().chain(original.map(|url| Rendition::new(url, size))).collect(),
     };
     let item = item_with_pictures(&usual, &[], ask.min_size)?;
     let small = |url: &String| origin::small_size(url, size).filter(|_| ask.min_size.is_none());

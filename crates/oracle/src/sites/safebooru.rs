@@ -7,7 +7,9 @@ use serde_json::Value;
 use tiara_core::{Cause, Failure, Item, OracleError, SourceSettings, Tag};
 
 use super::booru;
-use crate::site::{Ask, DAY, Fields, Listing, Profile, Rendition, Reply, Site, item_with_pictures, spuriously_empty};
+use crate::site::{
+    ApiResponse, DAY, Fields, Listing, PageRequest, Profile, Rendition, Site, item_with_pictures, spuriously_empty,
+};
 
 pub struct Safebooru;
 
@@ -50,7 +52,7 @@ impl Site for Safebooru {
         })
     }
 
-    fn query(&self, ask: &Ask) -> Vec<(&'static str, String)> {
+    fn query(&self, ask: &PageRequest) -> Vec<(&'static str, String)> {
         vec![
             ("page", "dapi".into()),
             ("s", "post".into()),
@@ -62,7 +64,7 @@ impl Site for Safebooru {
         ]
     }
 
-    fn read(&self, ask: &Ask, reply: &Reply) -> Result<Listing, OracleError> {
+    fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         reply.check(&ask.source)?;
         let (text, page) = (reply.text(), ask.position.unwrap_or(0));
         if text.trim_start().starts_with("Too deep") {
@@ -90,7 +92,7 @@ pub fn page_url(id: &str) -> String {
     format!("https://safebooru.org/index.php?page=post&s=view&id={id}")
 }
 
-fn item(post: &Value, ask: &Ask) -> Result<Item, Cause> {
+fn item(post: &Value, ask: &PageRequest) -> Result<Item, Cause> {
     let id = post.id("@id")?;
     if !post["@rating"].as_str().is_some_and(is_safe) {
         return Err(Cause::Unsafe);
@@ -101,7 +103,7 @@ fn item(post: &Value, ask: &Ask) -> Result<Item, Cause> {
         ("@file_url", post.size("@width", "@height")),
     ];
     let renditions: Vec<_> =
-        renditions.into_iter().filter_map(|(name, size)| Some(Rendition { url: post.text(name)?, size })).collect();
+        renditions.into_iter().filter_map(|(name, size)| Some(Rendition::new(post.text(name)?, size))).collect();
     if post.text("@file_url").is_some_and(|url| url.ends_with(".mp4") || url.ends_with(".webm")) {
         return Err(Cause::UnsupportedFormat);
     }

@@ -1,4 +1,4 @@
-//! What every source promises, whether it is a collection or a site.
+//! What every source promises, whether it is a collection, a site or a command.
 
 use serde_json::{Value, json};
 use tiara_core::{Cause, Oracle, Secret, Tag};
@@ -7,7 +7,8 @@ use tiara_testkit::{Fault, Kind, Protocol, synthetic};
 use crate::support::{Subject, Verdict, texts, verdict};
 
 fn every_source(items: &[Value]) -> impl Iterator<Item = Subject> {
-    [None].into_iter().chain(Protocol::ALL.map(Some)).map(|protocol| Subject::of(protocol, items.to_vec()))
+    let protocols = [None].into_iter().chain(Protocol::ALL.map(Some));
+    protocols.map(|protocol| Subject::of(protocol, items.to_vec())).chain([Subject::of_command(items.to_vec())])
 }
 
 fn every_site() -> impl Iterator<Item = Subject> {
@@ -32,7 +33,9 @@ async fn paging_gives_each_of_a_tags_items_once_for_one_request_a_page() {
     for mut subject in every_source(&items) {
         subject.source.settings.page_size = Some(10);
         let sizes: Vec<_> = subject.all_pages(&Tag::new("bird")).await.iter().map(|page| page.items.len()).collect();
-        assert_eq!(sizes, [10, 10, 5], "{}", subject.source.name);
+        // Only an empty page tells that a command has no more.
+        let expected: &[usize] = if subject.source.settings.command.is_some() { &[10, 10, 5, 0] } else { &[10, 10, 5] };
+        assert_eq!(sizes, expected, "{}", subject.source.name);
         assert!(
             subject.site.as_ref().is_none_or(|site| site.log().len() == 3 + subject.lookups()),
             "{}",
@@ -125,7 +128,7 @@ async fn describing_makes_no_request_and_holds_no_secret() {
         subject.source.settings.api_key = Some(Secret::new("name:CANARY123"));
         let info = subject.oracle.describe(&subject.source, &subject.filter).await.unwrap();
         assert!(!info.starting_tags.is_empty() && info.page_size > 0 && !info.keep_for.is_zero());
-        assert_eq!(info.api.is_some(), subject.site.is_some());
+        assert_eq!(info.api.is_none(), subject.is_collection());
         assert!(!format!("{info:?}").contains("CANARY"));
         assert!(subject.site.as_ref().is_none_or(|site| site.log().is_empty()));
     }

@@ -15,7 +15,7 @@ fn picture_url(subject: &Subject) -> String {
 #[tokio::test]
 async fn a_failed_download_is_classified_by_its_bytes_and_status() {
     let subject = Subject::synthetic(Protocol::Flickr, 1);
-    let as_jpeg = |body: &str| Fault::Reply {
+    let as_jpeg = |body: &str| Fault::Respond {
         status: 200,
         headers: vec![("content-type", "image/jpeg".into())],
         body: body.into(),

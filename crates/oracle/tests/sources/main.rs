@@ -1,6 +1,7 @@
 //! Every source through the `Oracle` trait. Sites are stand-ins on loopback.
 
 mod collections;
+mod commands;
 mod contract;
 mod data_sets;
 mod downloads;

@@ -110,7 +110,7 @@ async fn an_unverified_openverse_key_is_reported_unless_the_reply_was_cached() {
     let error = subject.first_page("bird").await.unwrap_err();
     assert!(matches!(&error, OracleError::Credential(message) if message.contains("verify")), "{error}");
 
-    let reply = |status, cache: &str| Fault::Reply {
+    let reply = |status, cache: &str| Fault::Respond {
         status,
         headers: vec![("x-ratelimit-limit-anon_burst", "20/min".into()), ("cf-cache-status", cache.into())],
         body: r#"{"results": []}"#.into(),
@@ -132,7 +132,7 @@ async fn a_block_by_cloudflare_blames_the_network_and_a_refused_key_the_key() {
             assert!(error.contains("network is blocked") && !error.contains("API_KEY"), "{error}");
         }
         let headers = vec![("server", "cloudflare".into()), ("content-type", "application/json".into())];
-        subject.fail_with(Fault::Reply { status: 403, headers, body: r#"{"success": false}"#.into() });
+        subject.fail_with(Fault::Respond { status: 403, headers, body: r#"{"success": false}"#.into() });
         assert_eq!(verdict(subject.first_page("bird").await), Verdict::FixKey);
     }
 }

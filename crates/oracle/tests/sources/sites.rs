@@ -108,7 +108,8 @@ async fn an_empty_page_short_of_the_total_is_retried() {
 async fn each_sites_own_errors_are_told_apart() {
     let flickr = |code: u32| Fault::reply(200, json!({"stat": "fail", "code": code, "message": "No"}).to_string());
     let wiki = |code: &str| json!({"error": {"code": code, "info": "No"}}).to_string();
-    let lagged = Fault::Reply { status: 200, headers: vec![("retry-after", "5".into())], body: wiki("maxlag").into() };
+    let lagged =
+        Fault::Respond { status: 200, headers: vec![("retry-after", "5".into())], body: wiki("maxlag").into() };
     let detail = |text: &str| Fault::reply(401, json!({"detail": text}).to_string());
     let passing = || Some(Verdict::Retry(Cause::ServerError));
     // `None` is the end of the tag.
@@ -227,6 +228,8 @@ async fn commons_needs_no_continuation_when_the_categories_overflow() {
 async fn a_site_that_refuses_a_nameless_client_gets_the_contact_setting_named() {
     let mut subject = Subject::of(Some(Protocol::Commons), [synthetic::item(0)]);
     subject.source.settings.contact = None;
+    assert_eq!(subject.first_page("bird").await.unwrap().items.len(), 1, "it is served, at the lower rates");
+    subject.fail_with(Fault::reply(403, "<html>Please set a user-agent and respect our robot policy</html>"));
     let error = subject.first_page("bird").await.unwrap_err().to_string();
     assert!(error.contains("TIARA_SOURCES__COMMONS__CONTACT"), "{error}");
 }

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use tiara_core::{Cause, Cursor, Filter, Item, Oracle, OracleError, Page, Source, Tag};
+use tiara_core::{Cause, Cursor, Filter, Item, Oracle, OracleError, Page, Source, SourceCommand, Tag};
 use tiara_oracle::{LocalOracle, resolve};
 use tiara_testkit::{Fault, Protocol, StandIn, synthetic};
 
@@ -28,6 +28,20 @@ impl Subject {
         let site = protocol.map(|protocol| StandIn::start(protocol, folder.path()));
         let source = site.as_ref().map_or_else(|| source_at(folder.path()), StandIn::source);
         Self { oracle: LocalOracle::new(), source, filter: Filter::default(), site, folder }
+    }
+
+    /// The items behind a command.
+    pub fn of_command(items: impl IntoIterator<Item = Value>) -> Self {
+        let subject = Self::of(None, items);
+        let line = tiara_testkit::command_for(subject.folder.path(), 10);
+        Self {
+            source: SourceCommand { line, folder: subject.folder.path().into() }.source(&BTreeMap::new()),
+            ..subject
+        }
+    }
+
+    pub fn is_collection(&self) -> bool {
+        self.source.settings.path.is_some()
     }
 
     pub fn synthetic(protocol: Protocol, count: usize) -> Self {

@@ -11,7 +11,7 @@ use tiara_proto::v1::{
     DescribeSourceRequest, DescribeSourceResponse, FetchImageRequest, FetchImageResponse, ListPageRequest,
     ListPageResponse, describe_source_response, fetch_image_response, list_page_response,
 };
-use tiara_proto::{required, timestamp};
+use tiara_proto::{read_orientation, required, timestamp};
 use tonic::Request;
 
 use super::count_work;
@@ -57,11 +57,13 @@ impl OracleWorkerService for OracleWorker {
     async fn list_page(&self, request: Request<ListPageRequest>) -> Answer<ListPageResponse> {
         use list_page_response::Answer::{Error, Page};
         answer(async {
-            let ListPageRequest { source, licenses, tag, cursor, not_after, min_size } = request.into_inner();
+            let ListPageRequest { source, licenses, tag, cursor, not_after, min_size, orientation } =
+                request.into_inner();
             let (source, tag) = (required(source, "source")?.try_into()?, required(tag, "tag")?.into());
             in_time(not_after)?;
             count_work("pages", 1);
-            let page = self.0.list(&source, &Filter { licenses, min_size }, &tag, cursor.as_ref()).await;
+            let filter = Filter { licenses, min_size, orientation: read_orientation(orientation)? };
+            let page = self.0.list(&source, &filter, &tag, cursor.as_ref()).await;
             Ok(ListPageResponse {
                 answer: Some(page.map_or_else(|error| Error(error.into()), |page| Page(page.into()))),
             })
@@ -140,6 +142,7 @@ impl Oracle for RemoteOracle {
             tag: Some(tag.into()),
             cursor: cursor.cloned(),
             min_size: filter.min_size,
+            orientation: filter.orientation.map(|wanted| wanted.to_string()),
             not_after: not_after(),
         };
         let reply = self.call(source, |mut worker| async move { worker.list_page(request).await }).await?;

@@ -7,19 +7,19 @@ use axum::response::{IntoResponse, Response};
 use html_escape::{encode_double_quoted_attribute, encode_quoted_attribute};
 use serde_json::{Value, json};
 
-use super::{Asked, Post, error};
+use super::{Exchange, Post, error};
 
 fn is_operator(term: &str) -> bool {
     ["rating:", "status:"].iter().any(|name| term.trim_start_matches('-').starts_with(name))
 }
 
 /// Every term must hold: a tag, `rating:x` or `status:deleted`, or after a `-` its opposite.
-fn found<'a>(asked: &Asked<'a>) -> Vec<&'a Post> {
-    let mut terms: Vec<_> = asked.request.param("tags").split_whitespace().collect();
-    terms.retain(|term| asked.filters || !is_operator(term));
+fn found<'a>(exchange: &Exchange<'a>) -> Vec<&'a Post> {
+    let mut terms: Vec<_> = exchange.request.param("tags").split_whitespace().collect();
+    terms.retain(|term| exchange.filters || !is_operator(term));
     let mut posts = match terms.iter().find(|term| !term.starts_with('-') && !is_operator(term)) {
-        Some(tag) => asked.posts.tagged(tag),
-        None => asked.posts.matching(|_, _| true),
+        Some(tag) => exchange.posts.tagged(tag),
+        None => exchange.posts.matching(|_, _| true),
     };
     let holds = |post: &Post, term: &str| match term.strip_prefix("rating:") {
         Some(rating) => post.safe == rating.starts_with('g'),
@@ -30,18 +30,18 @@ fn found<'a>(asked: &Asked<'a>) -> Vec<&'a Post> {
     posts
 }
 
-pub fn danbooru(asked: &Asked) -> Response {
-    if asked.request.param("tags").split_whitespace().filter(|term| !is_operator(term)).count() > 2 {
+pub fn danbooru(exchange: &Exchange) -> Response {
+    if exchange.request.param("tags").split_whitespace().filter(|term| !is_operator(term)).count() > 2 {
         let message = "You cannot search for more than 2 tags at a time.";
         return error(StatusCode::UNPROCESSABLE_ENTITY, json!({"success": false, "message": message}));
     }
-    let (mut posts, size) = (found(asked), asked.request.numeric("limit", 20).min(200));
-    if let Some(id) = asked.request.param("page").strip_prefix('b').and_then(|id| id.parse::<usize>().ok()) {
+    let (mut posts, size) = (found(exchange), exchange.request.numeric("limit", 20).min(200));
+    if let Some(id) = exchange.request.param("page").strip_prefix('b').and_then(|id| id.parse::<usize>().ok()) {
         posts.retain(|post| post.id < id);
     }
     let post = |post: &Post| {
         let variant = |(kind, width): (&str, u32)| {
-            let url = asked.picture_url(post, &format!("{width}.jpg"));
+            let url = exchange.picture_url(post, &format!("{width}.jpg"));
             json!({"type": kind, "url": url, "width": width, "height": width * 2 / 3, "file_ext": "jpg"})
         };
         let variants = [("180x180", 180), ("360x360", 360), ("720x720", 720), ("sample", 850), ("original", 1500)];
@@ -52,30 +52,30 @@ pub fn danbooru(asked: &Asked) -> Response {
             "tag_string": format!("{general} {artist} highres"), "tag_string_general": general,
             "tag_string_artist": artist, "tag_string_character": "", "tag_string_copyright": "", "tag_string_meta": "highres",
             "media_asset": {"variants": variants.map(variant)},
-            "preview_file_url": asked.picture_url(post, "180.jpg"),
-            "large_file_url": asked.picture_url(post, "850.jpg"),
-            "file_url": asked.picture_url(post, "1500.jpg"),
+            "preview_file_url": exchange.picture_url(post, "180.jpg"),
+            "large_file_url": exchange.picture_url(post, "850.jpg"),
+            "file_url": exchange.picture_url(post, "1500.jpg"),
         })
     };
-    let fields = asked.request.param("only");
+    let fields = exchange.request.param("only");
     let only = |mut post: Value| {
         let is_wanted = |name: &str| fields.is_empty() || fields.split(',').any(|field| field == name);
         post.as_object_mut().into_iter().for_each(|post| post.retain(|name, _| is_wanted(name)));
         post
     };
-    let page = posts.into_iter().skip((asked.request.numeric("page", 1).max(1) - 1) * size).take(size);
+    let page = posts.into_iter().skip((exchange.request.numeric("page", 1).max(1) - 1) * size).take(size);
     Json(page.map(post).map(only).collect::<Value>()).into_response()
 }
 
-pub fn safebooru(asked: &Asked) -> String {
-    let request = asked.request;
+pub fn safebooru(exchange: &Exchange) -> String {
+    let request = exchange.request;
     if ["page", "s", "q"].map(|name| request.param(name)) != ["dapi", "post", "index"] {
         return "<!DOCTYPE html><html><body>Safebooru</body></html>".into();
     }
-    let (posts, size) = (found(asked), request.numeric("limit", 100).min(1000));
+    let (posts, size) = (found(exchange), request.numeric("limit", 100).min(1000));
     let offset = request.numeric("pid", 0) * size;
     let post = |post: &&Post| {
-        let url = |name| encode_double_quoted_attribute(&asked.picture_url(post, name)).into_owned();
+        let url = |name| encode_double_quoted_attribute(&exchange.picture_url(post, name)).into_owned();
         let stored = encode_quoted_attribute(&post.tags.join(" ")).into_owned();
         format!(
             "<post id=\"{}\" rating=\"{}\" score=\"\" parent_id=\"\" tags=\" {} highres tagme \" width=\"1500\" \

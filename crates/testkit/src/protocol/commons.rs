@@ -1,11 +1,11 @@
-//! Quirks: a User-Agent with a contact, fixed thumbnail widths, hidden categories, HTML in the metadata, results out
+//! Quirks: a User-Agent is required, fixed thumbnail widths, hidden categories, HTML in the metadata, results out
 //! of order, and one limit on the categories of a whole reply. A file tagged `old work` shows something in the public
 //! domain, and is reported as such whatever its own licence.
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{Asked, Post, terms};
+use super::{Exchange, Post, terms};
 use crate::Request;
 
 const WIDTHS: [usize; 11] = [20, 40, 60, 120, 250, 330, 500, 960, 1280, 1920, 3840];
@@ -18,7 +18,7 @@ pub fn has_contact(request: &Request) -> bool {
 }
 
 pub fn refusal(request: &Request) -> Option<(StatusCode, &'static str)> {
-    if !has_contact(request) {
+    if request.user_agent.is_empty() {
         return Some((StatusCode::FORBIDDEN, "<html>Please set a user-agent and respect our robot policy</html>"));
     }
     let width = request.path.rsplit('/').next()?.split_once("px-")?.0.parse().ok()?;
@@ -40,7 +40,7 @@ fn license_category(post: &Post) -> String {
     }
 }
 
-fn holds(asked: &Asked, post: &Post, term: &str) -> bool {
+fn holds(exchange: &Exchange, post: &Post, term: &str) -> bool {
     match term.split_once(':').filter(|_| !term.starts_with('"')) {
         Some(("incategory", name)) => post.has(&name.trim_matches('"').to_lowercase()),
         Some(("haslicense", groups)) => {
@@ -50,7 +50,7 @@ fn holds(asked: &Asked, post: &Post, term: &str) -> bool {
                 "cc0" | "pdm" => "unrestricted",
                 _ => "other",
             };
-            !asked.filters
+            !exchange.filters
                 || groups.split('|').any(|group| group == own || (group == "unrestricted" && post.has(OLD_WORK)))
         }
         Some(("filetype", kind)) => kind == "bitmap",
@@ -58,8 +58,8 @@ fn holds(asked: &Asked, post: &Post, term: &str) -> bool {
     }
 }
 
-pub fn search(asked: &Asked) -> Value {
-    let request = asked.request;
+pub fn search(exchange: &Exchange) -> Value {
+    let request = exchange.request;
     let fail = |code: &str, info: &str| json!({"error": {"code": code, "info": info}, "servedby": "stand-in"});
     if ["action", "generator", "formatversion"].map(|name| request.param(name)) != ["query", "search", "2"] {
         return fail("badvalue", "Unrecognized value for a parameter.");
@@ -69,8 +69,8 @@ pub fn search(asked: &Asked) -> Value {
         return fail("cirrussearch-offset-too-large", "Could not retrieve results.");
     }
     let terms = terms(request.param("gsrsearch"));
-    let mut posts = asked.posts.matching(|_, _| true);
-    posts.retain(|post| terms.iter().all(|term| holds(asked, post, term)));
+    let mut posts = exchange.posts.matching(|_, _| true);
+    posts.retain(|post| terms.iter().all(|term| holds(exchange, post, term)));
 
     let mut room = if request.param("cllimit") == "max" { 500 } else { request.numeric("cllimit", 10) };
     let mut first_cut = None;
@@ -79,7 +79,7 @@ pub fn search(asked: &Asked) -> Value {
     for (rank, post) in posts.iter().skip(offset).take(size).enumerate().rev() {
         let title = format!("File:{}.jpg", post.title());
         let mut file = json!({"pageid": post.id, "ns": 6, "title": title, "index": offset + rank + 1});
-        let categories = categories(asked, post);
+        let categories = categories(exchange, post);
         if categories.len() > room {
             first_cut.get_or_insert(post.id);
         }
@@ -88,7 +88,7 @@ pub fn search(asked: &Asked) -> Value {
             file["categories"] = categories.into();
         }
         if rank < MAX_THUMBNAILS {
-            file["imageinfo"] = json!([image_info(asked, post)]);
+            file["imageinfo"] = json!([image_info(exchange, post)]);
         }
         files.push(file);
     }
@@ -108,22 +108,23 @@ pub fn search(asked: &Asked) -> Value {
     reply
 }
 
-fn categories(asked: &Asked, post: &Post) -> Vec<Value> {
+fn categories(exchange: &Exchange, post: &Post) -> Vec<Value> {
     let visible = post.tags.iter().map(|tag| (capitalized(tag), false));
     let hidden = ["Self-published work".into(), license_category(post)].map(|name| (name, true));
     let category = |(name, is_hidden): (String, bool)| {
         let mut category = json!({"ns": 14, "title": format!("Category:{name}")});
-        if asked.request.param("clprop") == "hidden" {
+        if exchange.request.param("clprop") == "hidden" {
             category["hidden"] = is_hidden.into();
         }
         category
     };
-    let shown = visible.chain(hidden).filter(|(_, is_hidden)| !is_hidden || asked.request.param("clshow") != "!hidden");
+    let shown =
+        visible.chain(hidden).filter(|(_, is_hidden)| !is_hidden || exchange.request.param("clshow") != "!hidden");
     shown.map(category).collect()
 }
 
-fn image_info(asked: &Asked, post: &Post) -> Value {
-    let wanted = asked.request.numeric("iiurlwidth", 0);
+fn image_info(exchange: &Exchange, post: &Post) -> Value {
+    let wanted = exchange.request.numeric("iiurlwidth", 0);
     let width = WIDTHS.into_iter().find(|&width| width >= wanted).unwrap_or(wanted);
     let license = match (&post.license, post.license_family().as_str()) {
         _ if post.has(OLD_WORK) => "pd".into(),
@@ -153,15 +154,15 @@ fn image_info(asked: &Asked, post: &Post) -> Value {
         ("License", Some(license)),
         ("DeletionReason", post.withdrawn.then(|| "Copyright violation".into())),
     ];
-    let filter = asked.request.param("iiextmetadatafilter");
+    let filter = exchange.request.param("iiextmetadatafilter");
     let wanted_fields =
         fields.into_iter().filter(|(name, _)| filter.is_empty() || filter.split('|').any(|it| it == *name));
     let metadata: Value = wanted_fields.filter_map(|(name, value)| Some((name, json!({"value": value?})))).collect();
     json!({
         "size": 2_000_000, "width": 3000, "height": 2000, "mime": "image/jpeg",
-        "thumburl": asked.picture_url(post, &format!("{width}px-Picture.jpg?utm_content=thumbnail")),
+        "thumburl": exchange.picture_url(post, &format!("{width}px-Picture.jpg?utm_content=thumbnail")),
         "thumbwidth": wanted, "thumbheight": wanted * 2 / 3,
-        "url": asked.picture_url(post, "Picture.jpg?utm_content=original"),
+        "url": exchange.picture_url(post, "Picture.jpg?utm_content=original"),
         "descriptionurl": format!("https://commons.example.org/wiki/File:{}.jpg", post.id),
         "extmetadata": metadata,
     })

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Asked, Post};
+use super::{Exchange, Post};
 
 const MAX_DEPTH: usize = 4000;
 const MAX_TAGS: usize = 20;
@@ -27,8 +27,8 @@ fn license_id(post: &Post) -> &'static str {
     }
 }
 
-pub fn search(asked: &Asked) -> Value {
-    let request = asked.request;
+pub fn search(exchange: &Exchange) -> Value {
+    let request = exchange.request;
     let fail = |code: u32, message: &str| json!({"stat": "fail", "code": code, "message": message});
     if request.param("api_key").is_empty() {
         return fail(100, "Invalid API Key (Key has invalid format)");
@@ -40,28 +40,28 @@ pub fn search(asked: &Asked) -> Value {
         return fail(111, "Format not found");
     }
     let wanted: Vec<_> = request.param("tags").split(',').map(clean).collect();
-    let mut posts = asked.posts.matching(|_, tag| wanted.iter().any(|wanted| wanted == tag));
+    let mut posts = exchange.posts.matching(|_, tag| wanted.iter().any(|wanted| wanted == tag));
     if request.param("tag_mode") == "all" {
         if wanted.len() > MAX_TAGS {
             return fail(1, "Too many tags in ALL query");
         }
         posts.retain(|post| wanted.iter().all(|tag| post.has(tag)));
     }
-    posts.retain(|post| asked.allows("license", license_id(post)) && (post.safe || !asked.filters));
+    posts.retain(|post| exchange.allows("license", license_id(post)) && (post.safe || !exchange.filters));
 
     let (size, page) = (request.numeric("per_page", 100).clamp(1, 500), request.numeric("page", 1).max(1));
     let start = (page.min(MAX_DEPTH.div_ceil(size)) - 1) * size;
-    let photos: Vec<_> = posts.iter().skip(start).take(size).map(|post| photo(asked, post)).collect();
+    let photos: Vec<_> = posts.iter().skip(start).take(size).map(|post| photo(exchange, post)).collect();
     let (pages, total) = (posts.len().div_ceil(size), posts.len().to_string());
     json!({"photos": {"page": page, "pages": pages, "perpage": size, "total": total, "photo": photos}, "stat": "ok"})
 }
 
-fn photo(asked: &Asked, post: &Post) -> Value {
+fn photo(exchange: &Exchange, post: &Post) -> Value {
     let mut photo = json!({
         "id": post.id.to_string(), "owner": "1234@N01", "secret": "0a1b2c3d4e", "server": "65535", "farm": 66,
         "title": post.title(), "ispublic": 1, "isfriend": 0, "isfamily": 0,
     });
-    for extra in asked.request.param("extras").split(',') {
+    for extra in exchange.request.param("extras").split(',') {
         let (size, width) = match extra {
             "url_n" => ("n", 320),
             "url_m" => ("m", 500),
@@ -81,7 +81,7 @@ fn photo(asked: &Asked, post: &Post) -> Value {
                 continue;
             }
         };
-        photo[extra] = asked.picture_url(post, &format!("{width}.jpg")).into();
+        photo[extra] = exchange.picture_url(post, &format!("{width}.jpg")).into();
         photo[format!("width_{size}")] = width.into();
         photo[format!("height_{size}")] = (width * 2 / 3).to_string().into();
     }

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Asked, Post};
+use super::{Exchange, Post};
 
 /// Clear of the real site's small numbers.
 const FIRST_TAXON: usize = 1_000_000;
@@ -22,9 +22,9 @@ fn taxon(number: usize, tag: &str) -> Value {
 }
 
 /// The taxa with a word that starts with the query, the most observed first.
-pub fn autocomplete(asked: &Asked) -> Value {
-    let start = format!(" {}", asked.request.param("q"));
-    let mut found: Vec<_> = asked.posts.tags().filter(|(_, tag, _)| format!(" {tag}").contains(&start)).collect();
+pub fn autocomplete(exchange: &Exchange) -> Value {
+    let start = format!(" {}", exchange.request.param("q"));
+    let mut found: Vec<_> = exchange.posts.tags().filter(|(_, tag, _)| format!(" {tag}").contains(&start)).collect();
     found.sort_by_key(|&(_, _, count)| std::cmp::Reverse(count));
     let result = |&(number, tag, count): &(usize, &str, usize)| {
         let mut taxon = taxon(number, tag);
@@ -32,43 +32,45 @@ pub fn autocomplete(asked: &Asked) -> Value {
         taxon["matched_term"] = tag.into();
         taxon
     };
-    let results: Vec<_> = found.iter().take(asked.request.numeric("per_page", 10).min(30)).map(result).collect();
+    let results: Vec<_> = found.iter().take(exchange.request.numeric("per_page", 10).min(30)).map(result).collect();
     json!({"total_results": found.len(), "page": 1, "per_page": results.len(), "results": results})
 }
 
-pub fn search(asked: &Asked) -> Value {
-    let request = asked.request;
+pub fn search(exchange: &Exchange) -> Value {
+    let request = exchange.request;
     let mut posts = match request.query.get("taxon_id") {
-        Some(taxa) => asked.posts.matching(|number, _| lists(taxa, number)),
-        None => asked.posts.matching(|_, _| true),
+        Some(taxa) => exchange.posts.matching(|number, _| lists(taxa, number)),
+        None => exchange.posts.matching(|_, _| true),
     };
     let holds = |post: &Post, name: &str, value: &str| match name {
-        "ident_taxon_id" => post.tags.iter().filter_map(|tag| asked.posts.tag_number(tag)).any(|tag| lists(value, tag)),
+        "ident_taxon_id" => {
+            post.tags.iter().filter_map(|tag| exchange.posts.tag_number(tag)).any(|tag| lists(value, tag))
+        }
         "taxon_name" => post.tags.first().is_some_and(|own| own.split(' ').any(|word| word == value)),
         "q" => post.mentions(value) || post.title().to_lowercase().contains(value),
-        "spam" => !asked.filters || post.has("spam") == (value == "true"),
+        "spam" => !exchange.filters || post.has("spam") == (value == "true"),
         _ => true,
     };
     posts.retain(|post| request.query.iter().all(|(name, value)| holds(post, name, value)));
     let below = request.numeric("id_below", usize::MAX);
-    posts.retain(|post| post.id < below && asked.allows("photo_license", &license_code(post).unwrap_or_default()));
+    posts.retain(|post| post.id < below && exchange.allows("photo_license", &license_code(post).unwrap_or_default()));
     let size = request.numeric("per_page", 30).min(200);
-    let results: Vec<_> = posts.iter().take(size).map(|post| observation(asked, post)).collect();
+    let results: Vec<_> = posts.iter().take(size).map(|post| observation(exchange, post)).collect();
     json!({"total_results": posts.len(), "page": 1, "per_page": size, "results": results})
 }
 
-fn observation(asked: &Asked, post: &Post) -> Value {
+fn observation(exchange: &Exchange, post: &Post) -> Value {
     let lineage: Vec<_> =
-        post.tags.iter().rev().filter_map(|tag| Some(taxon(asked.posts.tag_number(tag)?, tag))).collect();
+        post.tags.iter().rev().filter_map(|tag| Some(taxon(exchange.posts.tag_number(tag)?, tag))).collect();
     let mut own = lineage.last().cloned().unwrap_or(json!({}));
     own["ancestor_ids"] = lineage.iter().map(|taxon| taxon["id"].clone()).collect();
     let mut identified = own.clone();
     identified["ancestors"] = lineage[..lineage.len().saturating_sub(1)].into();
-    let closed = json!({"id": 0, "license_code": null, "url": format!("http://{}/images/0/square.jpg", asked.host)});
+    let closed = json!({"id": 0, "license_code": null, "url": format!("http://{}/images/0/square.jpg", exchange.host)});
     let photo = json!({
         "id": post.id,
         "license_code": license_code(post),
-        "url": asked.picture_url(post, if post.withdrawn { "assets/media-hidden-square.png" } else { "square.jpg" }),
+        "url": exchange.picture_url(post, if post.withdrawn { "assets/media-hidden-square.png" } else { "square.jpg" }),
         "hidden": post.withdrawn,
         "flags": [],
         "original_dimensions": {"width": 2048, "height": 1365},

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Asked, Post, error, terms};
+use super::{Exchange, Post, error, terms};
 use crate::Request;
 
 const MAX_DEPTH: usize = 240;
@@ -26,16 +26,16 @@ pub fn is_anonymous(request: &Request) -> bool {
 }
 
 /// The headers name the scope that the request was counted in.
-pub fn search(asked: &Asked) -> Response {
-    let limit = match is_anonymous(asked.request) {
+pub fn search(exchange: &Exchange) -> Response {
+    let limit = match is_anonymous(exchange.request) {
         true => ("x-ratelimit-limit-anon_burst", "20/min"),
         false => ("x-ratelimit-limit-oauth2_client_credentials_burst", "100/min"),
     };
-    ([limit], page(asked)).into_response()
+    ([limit], page(exchange)).into_response()
 }
 
-fn page(asked: &Asked) -> Response {
-    let request = asked.request;
+fn page(exchange: &Exchange) -> Response {
+    let request = exchange.request;
     let refuse = |detail: String| error(StatusCode::UNAUTHORIZED, json!({"detail": detail}));
     let max_size = match &request.key {
         None => 20,
@@ -54,36 +54,42 @@ fn page(asked: &Asked) -> Response {
     let needs_all = request.query.contains_key("q");
     let terms = terms(request.param(if needs_all { "q" } else { "tags" }));
     let terms: Vec<_> = terms.iter().map(|term| term.trim_matches('"')).collect();
-    let mut posts = asked.posts.mentioning(&terms);
+    let mut posts = exchange.posts.mentioning(&terms);
     posts.retain(|post| !needs_all || terms.iter().all(|term| post.mentions(term)));
-    let admits_sensitive = !asked.filters || !request.param("mature").is_empty();
-    posts.retain(|post| asked.allows("license", &post.license_family()) && (post.safe || admits_sensitive));
+    let admits_sensitive = !exchange.filters || !request.param("mature").is_empty();
+    posts.retain(|post| exchange.allows("license", &post.license_family()) && (post.safe || admits_sensitive));
+    posts.retain(|post| exchange.allows("aspect_ratio", aspect_ratio(post)));
     posts.truncate(MAX_DEPTH);
 
-    let results: Vec<_> = posts.iter().skip((page - 1) * size).take(size).map(|post| result(asked, post)).collect();
+    let results: Vec<_> = posts.iter().skip((page - 1) * size).take(size).map(|post| result(exchange, post)).collect();
     let count = if results.is_empty() { 0 } else { posts.len() };
     let pages = count.div_ceil(size);
     Json(json!({"result_count": count, "page_count": pages, "page_size": size, "page": page, "results": results}))
         .into_response()
 }
 
-fn result(asked: &Asked, post: &Post) -> Value {
+fn aspect_ratio(post: &Post) -> &'static str {
+    if post.has("tall") { "tall" } else { "wide" }
+}
+
+fn result(exchange: &Exchange, post: &Post) -> Value {
+    let (width, height) = if aspect_ratio(post) == "tall" { (683, 1024) } else { (1024, 683) };
     let human = post.tags.iter().map(|tag| json!({"name": tag, "accuracy": null, "unstable__provider": "flickr"}));
     let machine = json!({"name": "no person", "accuracy": 0.97, "unstable__provider": "clarifai"});
     json!({
         "id": post.id.to_string(),
         "title": post.title(),
         "foreign_landing_url": format!("https://photos.example.org/{}", post.id),
-        "url": asked.picture_url(post, "original.jpg"),
-        "thumbnail": asked.picture_url(post, "thumb/"),
+        "url": Exchange { host: exchange.originals_host, ..*exchange }.picture_url(post, "original.jpg"),
+        "thumbnail": exchange.picture_url(post, "thumb/"),
         "creator": post.creator(),
         "license": post.license_family(),
         "license_version": post.license.as_ref().and_then(|license| license.version.as_deref()).unwrap_or("1.0"),
         "filetype": null,
         "tags": human.chain([machine]).collect::<Vec<_>>(),
         "mature": !post.safe,
-        "width": 1024,
-        "height": 683,
+        "width": width,
+        "height": height,
         "unstable__sensitivity": [],
     })
 }

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// This reply in place of the real one.
-    Reply { status: u16, headers: Vec<(&'static str, String)>, body: Vec<u8> },
+    Respond { status: u16, headers: Vec<(&'static str, String)>, body: Vec<u8> },
     /// The connection closes with no reply.
     Reset,
     /// The connection closes partway through the real reply.
@@ -28,7 +28,7 @@ pub enum Fault {
 
 impl Fault {
     pub fn reply(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self::Reply { status, headers: Vec::new(), body: body.into() }
+        Self::Respond { status, headers: Vec::new(), body: body.into() }
     }
 
     /// A stock error page.
@@ -38,18 +38,18 @@ impl Fault {
 
     /// A 429, whose `Retry-After` holds seconds or a date.
     pub fn throttle(retry_after: impl ToString) -> Self {
-        Self::Reply { status: 429, headers: vec![("retry-after", retry_after.to_string())], body: Vec::new() }
+        Self::Respond { status: 429, headers: vec![("retry-after", retry_after.to_string())], body: Vec::new() }
     }
 
     /// The page by which Cloudflare turns a network away.
     pub fn cloudflare_block() -> Self {
         let headers = [("server", "cloudflare"), ("cf-mitigated", "challenge"), ("content-type", "text/html")];
         let headers = headers.map(|(name, value)| (name, value.to_owned())).into();
-        Self::Reply { status: 403, headers, body: "<!DOCTYPE html><title>Just a moment...</title>".into() }
+        Self::Respond { status: 403, headers, body: "<!DOCTYPE html><title>Just a moment...</title>".into() }
     }
 
     pub fn redirect(location: impl ToString) -> Self {
-        Self::Reply { status: 302, headers: vec![("location", location.to_string())], body: Vec::new() }
+        Self::Respond { status: 302, headers: vec![("location", location.to_string())], body: Vec::new() }
     }
 
     /// One of the everyday failures that a later try gets past, chosen by `turn`.
@@ -63,10 +63,10 @@ impl Fault {
         }
     }
 
-    pub(super) async fn spoil(self, real: Response) -> Response {
+    pub(super) async fn apply(self, real: Response) -> Response {
         let broken = || Err::<Bytes, _>(io::Error::from(io::ErrorKind::ConnectionReset));
         let body = match self {
-            Self::Reply { status, headers, body } => {
+            Self::Respond { status, headers, body } => {
                 let reply =
                     headers.into_iter().fold(Response::builder(), |reply, (name, value)| reply.header(name, value));
                 return reply.status(status).body(body.into()).expect("a fault has a valid status and headers");

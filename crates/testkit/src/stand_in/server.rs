@@ -17,7 +17,7 @@ use tiara_core::Window;
 
 use super::{Fault, Kind, Request};
 use crate::Protocol;
-use crate::protocol::{Asked, Posts};
+use crate::protocol::{Exchange, Posts};
 
 type ChooseFault = Box<dyn FnMut(&Request) -> Option<Fault> + Send>;
 
@@ -27,6 +27,7 @@ pub struct Behaviour {
     pub faults: Option<ChooseFault>,
     pub ignores_filters: bool,
     pub enforces_limits: bool,
+    pub originals_host: Option<String>,
     api_requests: usize,
 }
 
@@ -123,10 +124,13 @@ async fn answer(State(server): State<Arc<Server>>, uri: Uri, headers: HeaderMap,
         tokio::time::sleep_until((server.started + request.until).into()).await;
     }
     let filters = !server.behaviour.lock().ignores_filters;
-    let asked = Asked { request: &request, posts: &server.posts, host: header(&headers, "host"), filters };
-    let real = asked.answer().unwrap_or_else(|| StatusCode::NOT_FOUND.into_response());
+    let originals_host = server.behaviour.lock().originals_host.clone();
+    let host = header(&headers, "host");
+    let originals_host = originals_host.as_deref().unwrap_or(host);
+    let exchange = Exchange { request: &request, posts: &server.posts, host, originals_host, filters };
+    let real = exchange.answer().unwrap_or_else(|| StatusCode::NOT_FOUND.into_response());
     match fault {
-        Some(fault) => fault.spoil(real).await,
+        Some(fault) => fault.apply(real).await,
         None => real,
     }
 }

@@ -68,6 +68,10 @@ impl Tiara {
         self
     }
 
+    pub fn unset(&mut self, is_dropped: impl Fn(&str) -> bool) {
+        self.variables.retain(|(name, _)| !is_dropped(name));
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

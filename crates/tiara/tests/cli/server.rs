@@ -53,7 +53,7 @@ impl Served {
 /// For the reddest pictures, by the cheap model.
 pub fn reddest(source: &str, calls: u32, images: u32) -> NewSearch {
     let mut search = most_of_colour(source, 0);
-    search.spec.budget = Budget { calls, images };
+    search.budget = Budget { calls, images }.into();
     search
 }
 

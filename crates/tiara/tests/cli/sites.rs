@@ -1,6 +1,7 @@
 //! Searches of stand-in sites, judged by the stand-ins' own logs.
 
 mod caching;
+mod defaults;
 mod doctor;
 mod failures;
 mod findings;
@@ -44,6 +45,13 @@ impl Scene {
     /// One of the source's own settings.
     fn with(mut self, setting: &str, value: impl ToString) -> Self {
         self.tiara.set(&self.site.source().variable(setting), value);
+        self
+    }
+
+    /// Holds both sides to the site's published limits.
+    fn with_real_quotas(mut self) -> Self {
+        self.site.enforce_limits();
+        self.tiara.unset(|name| name.ends_with("QUOTA") || name.ends_with("CONCURRENCY"));
         self
     }
 

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tiara_coordinator::Session;
 use tiara_core::{
-    ApiError, ApiResult, Budget, Examples, Goal, ModelSpec, NewSearch, ObjectiveSpec, Picture, Quota, SearchSpec,
-    Searches, SourceOffer, Summary, TenantLimits,
+    ApiError, ApiResult, Budget, Examples, Filter, Goal, ModelSpec, NewSearch, ObjectiveSpec, Orientation, Picture,
+    Quota, SearchSpec, Searches, Shape, SourceOffer, Summary, TenantLimits, WantedBudget,
 };
 
 use super::problem::WebResult;
@@ -43,6 +43,7 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> WebResult<
         json!({
             "name": source.name,
             "problem": source.problem,
+            "budget": Budget::within_a_minute(&source.quota, &source.image_quota),
             "quota": windows(source.quota),
             "image_quota": windows(source.image_quota),
         })
@@ -51,7 +52,7 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> WebResult<
         "sources": sources.collect::<Vec<_>>(),
         "classes": tiara_objective::class_names(),
         "models": site.models,
-        "defaults": { "source": SearchSpec::DEFAULT_SOURCE, "budget": Budget::DEFAULT },
+        "defaults": { "source": SearchSpec::DEFAULT_SOURCE },
     })))
 }
 
@@ -61,10 +62,15 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> WebResult<
 struct Form {
     source: String,
     goal: Goal,
-    budget: Budget,
+    #[serde(default)]
+    budget: WantedBudget,
     model: Option<String>,
     #[serde(default)]
     tags: Vec<String>,
+    #[serde(default)]
+    licenses: Vec<String>,
+    orientation: Option<Orientation>,
+    min_size: Option<u32>,
     key: Option<String>,
 }
 
@@ -81,8 +87,15 @@ pub async fn create(State(site): State<Shared>, visitor: Visitor, request: Reque
         return Err(ApiError::Invalid(format!("choose one of the sources on offer: {}", names.join(", "))).into());
     };
     let objective = ObjectiveSpec { goal: form.goal, model: form.model.map(ModelSpec::Named), minimize: false };
-    let spec = SearchSpec { budget: form.budget, tags: form.tags, ..SearchSpec::new(source, objective) };
-    Ok(Json(session.create(NewSearch { spec, examples, exclude: Vec::new(), key: form.key }).await?))
+    let spec = SearchSpec {
+        tags: form.tags,
+        filter: Filter { licenses: form.licenses, orientation: form.orientation, ..Filter::default() },
+        shape: Shape { min_size: form.min_size, ..Shape::default() },
+        ..SearchSpec::new(source, objective)
+    };
+    Ok(Json(
+        session.create(NewSearch { spec, budget: form.budget, examples, exclude: Vec::new(), key: form.key }).await?,
+    ))
 }
 
 async fn read(mut request: Request, limits: TenantLimits) -> ApiResult<(Form, Examples)> {

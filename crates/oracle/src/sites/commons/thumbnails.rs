@@ -21,7 +21,7 @@ pub fn pictures(info: &Value, min_size: Option<u32>) -> Result<Item, Cause> {
     // Any other original can be a TIFF of hundreds of megabytes.
     let original = info.text("url").filter(|_| matches!(info["mime"].as_str(), Some("image/jpeg" | "image/png")));
     let widths = [LARGE].into_iter().chain(LARGER).filter(|&wanted| size.is_some_and(|(width, _)| wanted < width));
-    let mut larger = widths.map(thumbnail).chain(original.map(|url| Rendition { url, size }));
+    let mut larger = widths.map(thumbnail).chain(original.map(|url| Rendition::new(url, size)));
     let usual = match larger.next() {
         Some(large) => vec![thumbnail(SMALL).taken_as_usable(), large],
         None => vec![thumbnail(SMALL)],

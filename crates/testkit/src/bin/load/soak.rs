@@ -63,7 +63,7 @@ pub async fn run(args: &Args, duration: Duration, seed: u64) -> Result<()> {
 async fn keep_searching(tenant: &Client, user: usize, end: Instant, totals: &Totals) -> Result<()> {
     for number in (user..).step_by(USERS).take_while(|_| Instant::now() < end) {
         let mut request = search(number);
-        (request.spec.budget, request.spec.cold) = (BUDGET, true);
+        (request.budget, request.spec.cold) = (BUDGET.into(), true);
         let id = tenant.create(request).await?.id;
         let (mut offset, mut scored) = (0, Vec::new());
         let summary = loop {

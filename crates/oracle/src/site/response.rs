@@ -7,13 +7,13 @@ use reqwest::StatusCode;
 use serde_json::Value;
 use tiara_core::{Cause, Failure, OracleError, Source};
 
-pub struct Reply {
+pub struct ApiResponse {
     pub status: StatusCode,
     pub retry_after: Option<Duration>,
     pub body: Bytes,
 }
 
-impl Reply {
+impl ApiResponse {
     pub fn text(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.body)
     }
