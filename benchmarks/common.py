@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 COLOUR_MODEL = """
-<ir_version: 8, opset_import: ["": 13]>
+<ir_version: 8, opset_import: ["": 13],
+ metadata_props: ["mean": "[0.485, 0.456, 0.406]", "std": "[0.229, 0.224, 0.225]"]>
 colour (float[N, 3, 8, 8] pixels) => (float[N, 3] means) { means = ReduceMean<axes = [2, 3], keepdims = 0>(pixels) }
 """
 

@@ -1,7 +1,7 @@
 """Exports a timm model for --onnx, and optionally an int8 copy, which is faster on ONNX Runtime.
 
 python3 examples/export_onnx.py resnet18.tv_in1k out/ --int8 photos/
-tiara score --onnx out/model.int8.onnx --preprocess out/config.json --class airliner photos/
+tiara score --onnx out/model.int8.onnx --class airliner photos/
 """
 
 import argparse

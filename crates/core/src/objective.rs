@@ -26,11 +26,11 @@ impl ModelSpec {
     pub const FASTEST_SIGLIP: &str = "siglip-auto";
 }
 
-/// How a user's model wants its input. What is unset comes from the config file, else from the model or defaults.
+/// How a user's model wants its input. What is unset comes from its config, or from its own metadata.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Preprocessing {
-    /// A timm `config.json` or a Hugging Face `preprocessor_config.json`.
+    /// A config file of timm, Hugging Face or open_clip, or `IMAGENET`. Unset means the one beside the model.
     pub config: Option<PathBuf>,
     /// The input's width and height, for a model that takes any.
     pub size: Option<u32>,
@@ -42,6 +42,18 @@ pub struct Preprocessing {
     pub std: Option<[f32; 3]>,
     /// Whether the model takes blue first, as those trained with OpenCV do.
     pub bgr: bool,
+    /// Keeps the whole picture, and fills the rest of the input with this grey, from 0 to 255.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pad: Option<u8>,
+}
+
+impl Preprocessing {
+    /// In place of a config file: the crop, mean and std of most models that were trained on ImageNet.
+    pub const IMAGENET: &str = "imagenet";
+
+    pub fn is_imagenet(&self) -> bool {
+        self.config.as_ref().is_some_and(|config| config.as_os_str().eq_ignore_ascii_case(Self::IMAGENET))
+    }
 }
 
 /// What the user wants of the model's features.

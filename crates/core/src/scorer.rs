@@ -36,7 +36,7 @@ pub struct ModelInfo {
     pub classifier: Option<Classifier>,
 }
 
-/// A model's last layer: one row of `weights` for each class.
+/// A model's last layer: one row of `weights` for each class. With none, the features are the classes' own scores.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Classifier {
     /// Each class's names, parted by commas.

@@ -8,7 +8,7 @@ use tiara_core::{Classifier, digest};
 use crate::built_in::{self, BuiltIn};
 use crate::input::{Framing, InputFormat};
 use crate::onnx::Signature;
-use crate::preprocessing::input_format;
+use crate::preprocessing::{class_names, input_format};
 use crate::runtime::{Engine, Network, Runner, Source};
 use crate::{Device, ModelError, ModelSettings, OnnxModel};
 
@@ -82,7 +82,7 @@ impl ImageModel {
         }
         let file = Bytes::from(std::fs::read(path).map_err(|cause| ModelError::unreadable(path, cause))?);
         let signature = Signature::read(file.clone(), model.output.as_deref()).map_err(|cause| refuse(path, cause))?;
-        let format = input_format(&signature, &model.preprocessing).map_err(|cause| refuse(path, cause))?;
+        let format = input_format(model, &signature).map_err(|cause| refuse(path, cause))?;
         if signature.batch.is_some_and(|batch| batch > MAX_BATCH) {
             return Err(refuse(path, format!("its batch is fixed at over {MAX_BATCH}: export it with a batch of 1")));
         }
@@ -98,15 +98,21 @@ impl ImageModel {
             parts.push(hashed.map_err(|cause| ModelError::unreadable(&path, cause))?.finalize().to_string());
         }
         let blame = Blame { path: path.clone(), remedy: engine.remedy() };
+        let named = |labels| Classifier { labels, weights: Vec::new().into(), bias: Vec::new().into() };
+        let classifier = class_names(model, &signature).map(named);
+        let (source, output) = match signature.extract {
+            Some((model, output)) => {
+                (Source::Extract { model, folder: path.with_file_name(""), files: signature.external_files }, output)
+            }
+            None => (Source::File(path.clone()), signature.output.as_str()),
+        };
         Ok(Self {
             identity: format!("onnx-{}", digest(parts)),
-            classifier: None,
+            classifier,
             device: settings.device,
             format,
             batch_sizes: signature.batch.map_or_else(|| batch_sizes(settings), |fixed| vec![fixed]),
-            network: engine
-                .load(Source::File(path.clone()), &signature.output)
-                .map_err(|error| blame.explain(error))?,
+            network: engine.load(source, output).map_err(|error| blame.explain(error))?,
             blame: Some(blame),
         })
     }

@@ -1,9 +1,11 @@
 //! From a picture to a model's input: which part of it at what size, and then which numbers.
 
+use std::fmt;
+
 use crate::onnx::Element;
 
 /// Resize, then crop the centre, as torchvision does.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Framing {
     pub width: u32,
     pub height: u32,
@@ -14,6 +16,22 @@ pub struct Framing {
     pub filter: Filter,
     /// Where the centre falls between pixels, Hugging Face rounds down and torchvision to even.
     pub rounds_down: bool,
+    /// With a colour, the picture's looser side is fitted instead, and this fills the rest.
+    pub pad: Option<[u8; 3]>,
+}
+
+/// This text is a part of a model's identity, which stored searches are tied to, so it must never change.
+impl fmt::Debug for Framing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { width, height, share, stretch, filter, rounds_down, pad } = self;
+        let mut text = f.debug_struct("Framing");
+        text.field("width", width).field("height", height).field("share", share).field("stretch", stretch);
+        text.field("filter", filter).field("rounds_down", rounds_down);
+        if let Some(pad) = pad {
+            text.field("pad", pad);
+        }
+        text.finish()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -27,8 +45,15 @@ pub enum Filter {
 
 impl Framing {
     /// 224 pixels from 256, which most models trained on ImageNet expect.
-    pub const IMAGENET: Self =
-        Self { width: 224, height: 224, share: 0.875, stretch: false, filter: Filter::Bilinear, rounds_down: false };
+    pub const IMAGENET: Self = Self {
+        width: 224,
+        height: 224,
+        share: 0.875,
+        stretch: false,
+        filter: Filter::Bilinear,
+        rounds_down: false,
+        pad: None,
+    };
 
     /// The left, top, width and height of the part of a picture that the model sees, in the picture's own pixels.
     pub fn region(&self, (width, height): (u32, u32)) -> [f64; 4] {
@@ -62,6 +87,9 @@ pub(crate) struct Normalisation {
 
 impl Normalisation {
     pub const IMAGENET: Self = Self { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225], bgr: false };
+    pub const NONE: Self = Self { mean: [0.0; 3], std: [1.0; 3], bgr: false };
+    /// From 0 to 255.
+    pub const LEVELS: Self = Self { std: [1.0 / 255.0; 3], ..Self::NONE };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,5 +1,6 @@
 //! The ONNX file format: its messages, a builder for graphs, and the reading of a model's input.
 
+mod extract;
 mod graph;
 mod proto;
 mod quantise;

@@ -14,6 +14,12 @@ pub(crate) enum Source {
     Memory(Graph),
     /// Read by the runtime itself, which also finds the weights in files beside it.
     File(PathBuf),
+    /// A part of a user's model, whose weights may be in these files of its folder.
+    Extract {
+        model: Vec<u8>,
+        folder: PathBuf,
+        files: std::collections::BTreeSet<String>,
+    },
 }
 
 /// A model that a runtime has accepted.

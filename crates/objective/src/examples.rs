@@ -29,7 +29,7 @@ pub(crate) async fn features_of(
 }
 
 /// One answer for each picture, in order, as they come. Only a bounded number of files is in memory.
-pub fn analyse_in_turn<'a>(
+fn analyse_in_turn<'a>(
     scorer: &'a dyn Scorer,
     model: &'a ModelSpec,
     pictures: &'a [Picture],

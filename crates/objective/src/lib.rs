@@ -10,7 +10,6 @@ mod questions;
 mod themes;
 
 pub use classes::class_names;
-pub use examples::analyse_in_turn;
 pub use preference::refit;
 pub use prepare::{MAX_EXAMPLES, prepare, prepare_to_score};
 pub use questions::most_informative;

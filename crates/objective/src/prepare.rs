@@ -119,12 +119,12 @@ fn classes(info: &ModelInfo, wanted: &[String]) -> Result<Draft, ScorerError> {
     let (mut weights, mut bias) = (vec![0.0; info.features], 0.0);
     for &class in &found {
         match &info.classifier {
-            Some(Classifier { weights: rows, bias: biases, .. }) => {
+            Some(Classifier { weights: rows, bias: biases, .. }) if !rows.is_empty() => {
                 weights.iter_mut().zip(&rows[class * info.features..]).for_each(|(sum, weight)| *sum += weight);
                 bias += biases[class];
             }
             // The features are the logits themselves.
-            None => weights[class] += 1.0,
+            _ => weights[class] += 1.0,
         }
     }
     let titles: Vec<_> = found.iter().map(|&class| classes.title(class)).collect();

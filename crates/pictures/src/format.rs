@@ -23,6 +23,11 @@ pub fn is_picture_name(name: &str) -> bool {
     [READ, HEIC, RAW, OTHER].iter().any(|extensions| ends_in(name, extensions))
 }
 
+/// Whether a file or folder is the system's own. The Finder and Synology's file servers keep thumbnails in these.
+pub fn is_hidden_name(name: &str) -> bool {
+    name.starts_with('.') || ["__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"].contains(&name)
+}
+
 /// The cause and the remedy, if pictures with a name like this cannot be read here.
 pub fn unsupported_by_name(name: &str) -> Option<&'static str> {
     match name {

@@ -10,7 +10,7 @@ mod resize;
 pub use decode::{Pixels, with_pixels};
 pub use embedded::Embedded;
 pub use files::{MAX_FILE_BYTES, MemoryLimit, file_version, inspect};
-pub use format::{is_picture_name, sniff, unsupported_by_name};
+pub use format::{is_hidden_name, is_picture_name, sniff, unsupported_by_name};
 pub use resize::{fingerprint, resize, thumbnail};
 
 /// Raise this when a file's pixels or its fingerprint come out differently, so that cached features are made again.

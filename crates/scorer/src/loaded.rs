@@ -54,6 +54,8 @@ impl Loaded {
         let classifier = model.classifier.take();
         let framing = model.framing();
         let lanes = Lanes::start(Arc::new(model), plan)?;
+        // The names of a model's classes may not be those of the output that was chosen.
+        let classifier = classifier.filter(|layer| !layer.weights.is_empty() || layer.labels.len() == lanes.features);
         let info = ModelInfo { weights, identity, cacheable: true, features: lanes.features, classifier };
         Ok(Self { info: info.into(), framing: Some(framing), lanes })
     }

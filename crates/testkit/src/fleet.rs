@@ -29,6 +29,8 @@ pub fn isolated(binary: &Path) -> Command {
 
 pub fn write_cheap_model(path: &Path) {
     let mut graph = Graph::new(Element::Float);
+    graph.add_metadata("mean", "[0.485, 0.456, 0.406]");
+    graph.add_metadata("std", "[0.229, 0.224, 0.225]");
     let input = graph.input(Element::Float, &[None, Some(3), Some(8), Some(8)]);
     let means = graph.apply_with("ReduceMean", &[input], [Attribute::of_ints("axes", &[2, 3])]);
     let output = graph.apply("Flatten", &[means]);

@@ -12,6 +12,7 @@ mod manage;
 mod objective_args;
 mod output;
 mod own_scorer;
+mod pictures;
 mod progress;
 mod score;
 mod search;
@@ -83,7 +84,7 @@ async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -
         Command::Cancel(args) => manage::cancel(args, settings).await,
         Command::Delete(args) => manage::delete(args, settings).await,
         Command::Export(args) => manage::export(args, settings).await,
-        Command::Score(args) => score::run(*args, settings.models).await,
+        Command::Score(args) => score::run(*args, settings).await,
         Command::Compare(args) => compare::run(*args, settings).await,
         Command::Cache(args) => cache::run(args, settings).await,
         Command::Doctor(args) => doctor::run(args, settings).await,

@@ -7,11 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgGroup, Args, ValueHint};
 use tiara_core::{Examples, Goal, ModelSpec, ObjectiveSpec, Picture, Preprocessing};
 use tiara_models::{BuiltIn, Device, ModelSettings};
-use walkdir::{DirEntry, WalkDir};
 
-/// What a folder's pictures end in. Formats that we cannot read are here too, so that they are reported.
-const PICTURE_EXTENSIONS: [&str; 13] =
-    ["jpg", "jpeg", "jpe", "jfif", "png", "gif", "webp", "bmp", "avif", "heic", "heif", "tif", "tiff"];
+use crate::pictures::readable_pictures_in;
+
 pub const NOT_WITH_A_PROMPT: [&str; 6] = ["class", "index", "exec", "onnx", "rate", "sigma"];
 const EXEC_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -88,23 +86,29 @@ pub struct OwnModelArgs {
     #[arg(long, value_name = "NAME", help_heading = "ONNX models")]
     onnx_output: Option<String>,
 
-    /// Preprocess as this timm config.json or Hugging Face preprocessor_config.json says
-    #[arg(long, value_name = "FILE", help_heading = "ONNX models")]
+    /// Preprocess as this config of timm, Hugging Face or open_clip says, or as is usual for ImageNet
+    ///
+    /// Without it, the model's metadata or the config beside it decides, or else --mean and --std must be given.
+    #[arg(long, value_name = "FILE|imagenet", help_heading = "ONNX models")]
     preprocess: Option<PathBuf>,
 
-    /// The input's width and height, for a model that takes any [default: 224]
+    /// The input's width and height, for a model that takes any [default: the config's, or 224]
     #[arg(long, value_name = "PIXELS", help_heading = "ONNX models")]
     input_size: Option<u32>,
 
-    /// The share of the shorter edge that the centre crop keeps; 0 stretches the whole picture [default: 0.875]
+    /// The share of the shorter edge that the centre crop keeps; 0 stretches the whole picture [default: the config's, or 0.875]
     #[arg(long, value_name = "SHARE", help_heading = "ONNX models")]
     crop: Option<f32>,
 
-    /// Subtracted from each channel, on a scale of 0 to 1 [default: 0.485,0.456,0.406]
+    /// Keep the whole picture, and pad it to the input's shape with white, black, or a grey from 0 to 255
+    #[arg(long, value_name = "COLOUR", value_parser = grey, help_heading = "ONNX models")]
+    pad: Option<u8>,
+
+    /// Subtracted from each channel, on a scale of 0 to 1
     #[arg(long, value_name = "R,G,B", value_parser = channels, help_heading = "ONNX models")]
     mean: Option<[f32; 3]>,
 
-    /// Divides each channel after that [default: 0.229,0.224,0.225]
+    /// Divides each channel after that
     #[arg(long, value_name = "R,G,B", value_parser = channels, help_heading = "ONNX models")]
     std: Option<[f32; 3]>,
 
@@ -145,7 +149,7 @@ impl ObjectiveArgs {
             );
         };
         let examples = |paths: &[PathBuf]| -> Result<Vec<_>> {
-            pictures_in(paths)?.iter().map(|path| existing(path).map(Picture::File)).collect()
+            readable_pictures_in(paths)?.iter().map(|path| existing(path).map(Picture::File)).collect()
         };
         let examples = Examples { like: examples(&self.like)?, unlike: examples(&self.unlike)? };
         Ok((ObjectiveSpec { goal, model, minimize: self.minimize }, examples))
@@ -157,45 +161,24 @@ impl ObjectiveArgs {
     }
 
     fn model_spec(&self) -> Result<Option<ModelSpec>> {
-        let OwnModelArgs { onnx_output: output, preprocess, input_size: size, crop, mean, std, bgr, .. } =
+        let OwnModelArgs { onnx_output: output, preprocess, input_size: size, crop, mean, std, bgr, pad, .. } =
             self.own_model.clone();
-        let config = preprocess.as_deref().map(existing).transpose()?;
-        let preprocessing = Preprocessing { config, size, crop, mean, std, bgr };
+        let mut preprocessing = Preprocessing { config: preprocess, size, crop, mean, std, bgr, pad };
+        if !preprocessing.is_imagenet() {
+            preprocessing.config = preprocessing.config.as_deref().map(existing).transpose()?;
+        }
         if let Some(path) = &self.onnx {
             return Ok(Some(ModelSpec::Onnx { path: existing(path)?, output, preprocessing }));
         }
         ensure!(
             output.is_none() && preprocessing == Preprocessing::default(),
-            "--onnx-output, --preprocess, --input-size, --crop, --mean, --std and --bgr go with --onnx"
+            "--onnx-output, --preprocess, --input-size, --crop, --pad, --mean, --std and --bgr go with --onnx"
         );
         let Some(command) = self.exec.clone() else { return Ok(self.model.clone().map(ModelSpec::Named)) };
         ensure!(!command.trim().is_empty(), "--exec needs a command, such as \"python3 examples/entropy.py\"");
         let folder = std::env::current_dir().context("cannot find the current folder")?;
         Ok(Some(ModelSpec::Exec { command, folder, timeout: self.exec_timeout.unwrap_or(EXEC_TIMEOUT) }))
     }
-}
-
-/// Each folder's pictures at any depth, by name and without hidden ones, and every other path as it is.
-pub fn pictures_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let is_picture = |path: &Path| {
-        let extension = path.extension().unwrap_or_default();
-        PICTURE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) && !path.is_dir()
-    };
-    let mut pictures = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            pictures.push(path.clone());
-            continue;
-        }
-        let before = pictures.len();
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(visible) {
-            let entry = entry.with_context(|| format!("cannot read the folder {}", path.display()))?;
-            pictures.extend(Some(entry.into_path()).filter(|path| is_picture(path)));
-        }
-        ensure!(pictures.len() > before, "{} holds no JPEG, PNG, GIF, WebP or BMP files", path.display());
-    }
-    Ok(pictures)
 }
 
 fn existing(path: &Path) -> Result<PathBuf> {
@@ -214,6 +197,14 @@ fn duration(text: &str) -> Result<Duration> {
 
 pub fn device(text: &str) -> Result<Device> {
     text.parse().ok().context("choose cpu or cuda")
+}
+
+fn grey(text: &str) -> Result<u8> {
+    match text.to_lowercase().as_str() {
+        "white" => Ok(u8::MAX),
+        "black" => Ok(0),
+        level => level.parse().ok().context("give white, black, or a grey from 0 to 255"),
+    }
 }
 
 /// Three numbers, or one for all channels, with or without the brackets of a Python list.

@@ -23,6 +23,9 @@ struct Recipe {
     objective: Objective,
     /// Its `ModelInfo::weights`.
     model: String,
+    /// False in those that version 0.1 saved, for which no config meant ImageNet's preprocessing.
+    #[serde(default)]
+    finds_config: bool,
 }
 
 impl OwnScorer {
@@ -42,7 +45,7 @@ impl OwnScorer {
         // A command line may hold a secret, so the server learns only enough to tell objectives apart.
         let kind = if matches!(objective.model, ModelSpec::Exec { .. }) { "own command" } else { &objective.label };
         *spec = tiara_proto::attached(format!("{kind} ({})", &digest([&objective.identity])[..8]), spec.minimize);
-        Ok(Some(Self { scorer, recipe: Recipe { objective, model } }))
+        Ok(Some(Self { scorer, recipe: Recipe { objective, model, finds_config: true } }))
     }
 
     pub fn save(&self, id: &str, settings: &Settings) -> Result<()> {
@@ -61,7 +64,11 @@ impl OwnScorer {
                 search.objective
             )
         })?;
-        Ok(Self { scorer: LocalScorer::new(settings.models.clone()), recipe: serde_json::from_slice(&saved)? })
+        let mut recipe: Recipe = serde_json::from_slice(&saved)?;
+        if let (ModelSpec::Onnx { preprocessing, .. }, false) = (&mut recipe.objective.model, recipe.finds_config) {
+            preprocessing.config.get_or_insert_with(|| tiara_core::Preprocessing::IMAGENET.into());
+        }
+        Ok(Self { scorer: LocalScorer::new(settings.models.clone()), recipe })
     }
 
     pub fn forget(id: &str, settings: &Settings) -> Result<()> {

@@ -1,5 +1,7 @@
 //! `tiara score`: an objective's scores for local files.
 
+mod cached;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,12 +11,15 @@ use clap::Args;
 use futures::TryStreamExt;
 use serde_json::json;
 use tiara_core::{Failure, Picture};
-use tiara_models::ModelSettings;
-use tiara_objective::{analyse_in_turn, prepare_to_score};
+use tiara_objective::prepare_to_score;
 use tiara_scorer::LocalScorer;
 
-use crate::objective_args::{ObjectiveArgs, pictures_in};
-use crate::output::printable;
+use self::cached::CachedScorer;
+use crate::backend;
+use crate::objective_args::ObjectiveArgs;
+use crate::output::{self, printable};
+use crate::pictures::pictures_in;
+use crate::settings::Settings;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,31 +45,32 @@ pub struct ScoreArgs {
 }
 
 /// Prints a line for each file, in order. The status is 0 if any has a score, and 1 if none has.
-pub async fn run(mut args: ScoreArgs, mut models: ModelSettings) -> Result<ExitCode> {
+pub async fn run(mut args: ScoreArgs, mut settings: Settings) -> Result<ExitCode> {
     ensure!(!args.objective.rate, "--rate has no scores until you rate pictures in a search: use --like and --unlike");
     args.reclaim_paths()?;
-    args.objective.apply(&mut models);
+    args.objective.apply(&mut settings.models);
     let (spec, examples) = args.objective.resolve()?;
     let pictures: Vec<_> = pictures_in(&args.paths)?.into_iter().map(Picture::File).collect();
-    let scorer = LocalScorer::new(models);
+    let scorer = CachedScorer { cache: backend::cache(&settings).await?, scorer: LocalScorer::new(settings.models) };
     let objective = prepare_to_score(&scorer, &spec, &examples).await?;
 
-    let mut analyses = analyse_in_turn(&scorer, &objective.model, &pictures);
-    let mut status = ExitCode::FAILURE;
+    let mut analyses = std::pin::pin!(scorer.analyse_files(&objective.model, &pictures));
+    let mut failed = 0;
     for picture in &pictures {
         let Some(analysis) = analyses.try_next().await? else { break };
         let features = analysis.as_ref().ok().and_then(|analysis| analysis.output.features());
         let cosine = features.and_then(|features| objective.head.cosine(features));
         let score = analysis.and_then(|analysis| objective.score(&analysis.output));
-        if score.is_ok() {
-            status = ExitCode::SUCCESS;
-        }
+        failed += usize::from(score.is_err());
         match print(&picture.name(), score, cosine, args.json) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
             written => written?,
         }
     }
-    Ok(status)
+    if failed > 0 && pictures.len() > 1 {
+        output::note(format_args!("{failed} of the {} files could not be scored", pictures.len()));
+    }
+    Ok(if failed < pictures.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 impl ScoreArgs {

@@ -14,8 +14,9 @@ use tiara_core::{
 
 use crate::backend::{Backend, Place};
 use crate::follow::{Delivery, Ending, Interest, follow};
-use crate::objective_args::{NOT_WITH_A_PROMPT, ObjectiveArgs, pictures_in};
+use crate::objective_args::{NOT_WITH_A_PROMPT, ObjectiveArgs};
 use crate::own_scorer::OwnScorer;
+use crate::pictures::readable_pictures_in;
 use crate::settings::Settings;
 use crate::{output, ui};
 
@@ -173,7 +174,7 @@ impl SearchArgs {
             cold,
             seed,
         };
-        let exclude = pictures_in(&self.results.exclude)?.into_iter().map(Picture::File).collect();
+        let exclude = readable_pictures_in(&self.results.exclude)?.into_iter().map(Picture::File).collect();
         let budget = WantedBudget { calls: self.calls, images: self.images };
         Ok(NewSearch { spec, budget, examples, exclude, key: None })
     }

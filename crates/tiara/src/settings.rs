@@ -1,6 +1,7 @@
 //! Settings: defaults, then a TOML file, then `TIARA_*` variables.
 
 mod layers;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

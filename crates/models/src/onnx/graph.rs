@@ -47,6 +47,7 @@ pub struct Graph {
     graph: proto::Graph,
     values: usize,
     precision: Element,
+    metadata: Vec<proto::Entry>,
 }
 
 impl Graph {
@@ -55,11 +56,20 @@ impl Graph {
 
     /// `precision` is the type of the weights: `Float` or `Half`.
     pub fn new(precision: Element) -> Self {
-        Self { graph: proto::Graph { name: "tiara".into(), ..Default::default() }, values: 0, precision }
+        Self {
+            graph: proto::Graph { name: "tiara".into(), ..Default::default() },
+            values: 0,
+            precision,
+            metadata: Vec::new(),
+        }
     }
 
     pub fn precision(&self) -> Element {
         self.precision
+    }
+
+    pub fn add_metadata(&mut self, key: &str, value: &str) {
+        self.metadata.push(proto::Entry { key: key.into(), value: value.into() });
     }
 
     /// A size of `None` is left open.
@@ -156,7 +166,13 @@ impl Graph {
             proto::OperatorSet { domain: Some(domain), version }
         };
         let opset_import = domains.into_iter().map(operator_set).collect();
-        proto::Model { ir_version: Self::IR_VERSION, graph: Some(self.graph), opset_import }.encode_to_vec()
+        proto::Model {
+            ir_version: Self::IR_VERSION,
+            graph: Some(self.graph),
+            opset_import,
+            metadata_props: self.metadata,
+        }
+        .encode_to_vec()
     }
 
     /// The model, and its large matrices as external data.
@@ -209,7 +225,7 @@ impl Graph {
     }
 }
 
-fn describe(name: String, element: Element, shape: &[Option<usize>]) -> proto::ValueInfo {
+pub(super) fn describe(name: String, element: Element, shape: &[Option<usize>]) -> proto::ValueInfo {
     let dimension = |(axis, size): (usize, &Option<usize>)| proto::Dimension {
         size: size.map(|size| size as i64),
         symbol: size.is_none().then(|| format!("axis{axis}")),

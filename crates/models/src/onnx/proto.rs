@@ -11,6 +11,8 @@ pub struct Model {
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = "8")]
     pub opset_import: Vec<OperatorSet>,
+    #[prost(message, repeated, tag = "14")]
+    pub metadata_props: Vec<Entry>,
 }
 
 #[derive(Message)]
@@ -59,6 +61,9 @@ pub struct Attribute {
     float: Option<f32>,
     #[prost(int64, optional, tag = "3")]
     int: Option<i64>,
+    /// A branch of an `If`, or a loop's body.
+    #[prost(message, tag = "6")]
+    pub graph: Option<Graph>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     ints: Vec<i64>,
     #[prost(int32, tag = "20")]

@@ -43,6 +43,7 @@ impl Library {
 
     pub(super) fn network(self, source: Source, output: &str, device: Device) -> Result<Box<dyn Network>, ModelError> {
         let (model, matrices) = match (source, device) {
+            (Source::Extract { model, folder, .. }, _) => (Model::Extract(model, folder), Vec::new()),
             (Source::File(path), _) => (Model::File(path), Vec::new()),
             (Source::Memory(graph), Device::Cuda) => (Model::Memory(graph.into_bytes()), Vec::new()),
             (Source::Memory(graph), Device::Cpu) => {
@@ -76,6 +77,8 @@ fn named_value(Matrix { name, element, shape, bytes }: Matrix) -> Result<(String
 enum Model {
     Memory(Vec<u8>),
     File(PathBuf),
+    /// With the folder of its weights.
+    Extract(Vec<u8>, PathBuf),
 }
 
 struct Plan {
@@ -110,6 +113,10 @@ impl Network for Plan {
         let _turn = self.starting.lock();
         let session = match &self.model {
             Model::Memory(bytes) => builder.commit_from_memory(bytes),
+            Model::Extract(bytes, folder) => builder
+                .with_config_entry("session.model_external_initializers_file_folder_path", folder.to_string_lossy())
+                .map_err(ModelError::failed)?
+                .commit_from_memory(bytes),
             Model::File(path) => builder.commit_from_file(path),
         };
         let session = session.map_err(|cause| session_error(&cause.to_string()))?;

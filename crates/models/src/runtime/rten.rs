@@ -35,6 +35,14 @@ fn load_with(source: Source, output: &str, packs_weights: bool) -> Result<Box<dy
             }
             options.load(model)
         }
+        Source::Extract { model, folder, files } => {
+            for name in files {
+                let path = folder.join(&name);
+                options
+                    .external_data(&name, std::fs::read(&path).map_err(|cause| ModelError::unreadable(&path, cause))?);
+            }
+            options.load(model)
+        }
         Source::File(path) => options.load_file(path),
     };
     let model = model.map_err(ModelError::failed)?;

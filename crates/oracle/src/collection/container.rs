@@ -40,11 +40,6 @@ pub fn has_extension(name: &str, extensions: &[&str]) -> bool {
     name.rsplit_once('.').is_some_and(|(_, found)| extensions.iter().any(|known| known.eq_ignore_ascii_case(found)))
 }
 
-/// The Finder and Synology's file servers keep their own copies and thumbnails in these.
-fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || ["__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"].contains(&name)
-}
-
 /// Refuses a manifest by its stated size, before any of it is read.
 pub(super) fn within_limit<R: Read>(bytes: R, size: u64) -> Result<io::Take<R>, Problem> {
     if size > MAX_MANIFEST_BYTES {

@@ -2,6 +2,7 @@ mod batching;
 mod commands;
 mod objectives;
 mod onnx;
+mod preprocessing;
 mod python;
 mod reference;
 mod support;

@@ -16,7 +16,7 @@ use crate::support::{
 };
 
 pub const PLANES: [Option<usize>; 4] = [None, Some(3), Some(8), Some(8)];
-const ORANGE: [u8; 3] = [255, 102, 0];
+pub const ORANGE: [u8; 3] = [255, 102, 0];
 
 pub struct ModelFile {
     folder: TempDir,
@@ -45,7 +45,7 @@ impl ModelFile {
         Self::new(Element::Float, shape, |_, x| x)
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.folder.path().join("model.onnx")
     }
 
@@ -53,7 +53,7 @@ impl ModelFile {
         ModelSpec::Onnx { path: self.path(), output: None, preprocessing }
     }
 
-    fn configured(&self, config: &str) -> ModelSpec {
+    pub fn configured(&self, config: &str) -> ModelSpec {
         let path = self.folder.path().join(tiara_core::digest([config]));
         std::fs::write(&path, config).unwrap();
         self.with(Preprocessing { config: Some(path), ..Preprocessing::default() })
@@ -65,11 +65,15 @@ pub fn unnormalised() -> Preprocessing {
     Preprocessing { mean: Some([0.0; 3]), std: Some([1.0; 3]), ..Preprocessing::default() }
 }
 
-async fn output(model: &ModelSpec, picture: Bytes) -> Vec<f32> {
+pub fn as_for_imagenet() -> Preprocessing {
+    Preprocessing { config: Some(Preprocessing::IMAGENET.into()), ..Preprocessing::default() }
+}
+
+pub async fn output(model: &ModelSpec, picture: Bytes) -> Vec<f32> {
     features(&SCORER, model, &[picture]).await.remove(0)
 }
 
-async fn refusal(scorer: &LocalScorer, model: &ModelSpec) -> String {
+pub async fn refusal(scorer: &LocalScorer, model: &ModelSpec) -> String {
     match scorer.describe(model).await {
         Err(ScorerError::Invalid(message)) => message,
         other => panic!("{other:?}"),
@@ -81,7 +85,8 @@ async fn layouts_are_read_from_the_model(scorer: &LocalScorer) {
     let imagenet = [0.515 / 0.229, -0.056 / 0.224, -0.406 / 0.225];
     let bgr = || Preprocessing { bgr: true, ..Preprocessing::default() };
     for (element, shape, axes, preprocessing, expected) in [
-        (Element::Float, PLANES, [2, 3], Preprocessing::default(), imagenet.as_slice()),
+        (Element::Float, PLANES, [2, 3], as_for_imagenet(), imagenet.as_slice()),
+        (Element::Half, PLANES, [2, 3], unnormalised(), &[1.0, 0.4, 0.0]),
         (Element::Float, [None; 4], [2, 3], unnormalised(), &[1.0, 0.4, 0.0]),
         (Element::Float, pixels, [1, 2], unnormalised(), &[1.0, 0.4, 0.0]),
         (Element::Float, [Some(4), Some(1), Some(8), Some(8)], [2, 3], unnormalised(), &[136.0 / 255.0]),
@@ -91,6 +96,17 @@ async fn layouts_are_read_from_the_model(scorer: &LocalScorer) {
         let file = ModelFile::mean(element, &shape, &axes);
         assert_near(&features(scorer, &file.with(preprocessing), &[plain(ORANGE)]).await[0], expected, 1e-3);
     }
+    // A whole CLIP: its first output needs text, by an operator that nothing runs.
+    let file = ModelFile::new(Element::Float, &PLANES, |graph, x| {
+        let text = graph.input(Element::Integer, &[None, None]);
+        let logits = graph.apply("Teleport", &[x, text]);
+        graph.output("logits", logits, &[None, None]);
+        graph.apply_with("ReduceMean", &[x], [Attribute::of_ints("axes", &[2, 3])])
+    });
+    assert_near(&features(scorer, &file.with(unnormalised()), &[plain(ORANGE)]).await[0], &[1.0, 0.4, 0.0], 1e-3);
+    let logits = ModelSpec::Onnx { path: file.path(), output: Some("logits".into()), preprocessing: unnormalised() };
+    assert_says(refusal(scorer, &logits).await, &["takes 2 inputs", "--onnx-output out"]);
+
     let file = ModelFile::new(Element::Float, &PLANES, |graph, x| graph.apply("Teleport", &[x]));
     assert_says(refusal(scorer, &file.with(unnormalised())).await, &["model.onnx", "Teleport", "--exec"]);
 }
@@ -192,7 +208,7 @@ async fn an_unusable_model_is_refused_at_the_start_with_a_remedy() {
     for (model, words) in [
         (not_onnx.with(unnormalised()), "not an ONNX file"),
         (two_inputs.with(unnormalised()), "takes 2 inputs"),
-        (integers.with(unnormalised()), "neither float32 nor uint8"),
+        (integers.with(unnormalised()), "not float32, float16 or uint8"),
         (flat.with(unnormalised()), "[any, 784]"),
         (any_size.with(unnormalised()), "--onnx-output"),
         (usual.with(Preprocessing { size: Some(224), ..unnormalised() }), "fixed at 8 pixels"),
@@ -219,7 +235,7 @@ async fn a_registered_model_is_found_by_name_and_identified_by_its_preprocessing
     assert_near(&features(&scorer, &named("ResNet-18"), &[plain(ORANGE)]).await[0], &[1.0, 0.4, 0.0], 1e-3);
     let identity = async |model| scorer.describe(&model).await.unwrap().identity.clone();
     assert_eq!(identity(named("resnet-18")).await, identity(file.with(unnormalised())).await);
-    assert_ne!(identity(named("resnet-18")).await, identity(file.with(Preprocessing::default())).await);
+    assert_ne!(identity(named("resnet-18")).await, identity(file.with(as_for_imagenet())).await);
 }
 
 #[tokio::test]

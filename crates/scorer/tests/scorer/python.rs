@@ -47,8 +47,7 @@ async fn an_exported_model_and_its_int8_copy_agree_with_the_built_in_one() {
     for runtime in [Runtime::BuiltIn, Runtime::OnnxRuntime] {
         let scorer = LocalScorer::new(settings(runtime));
         for (file, tolerance) in [("model.onnx", 1e-3), ("model.int8.onnx", 1.0)] {
-            let preprocessing =
-                Preprocessing { config: Some(folder.path().join("config.json")), ..Preprocessing::default() };
+            let preprocessing = Preprocessing::default();
             let model = ModelSpec::Onnx { path: folder.path().join(file), output: None, preprocessing };
             assert_near(&sports_car(&scorer, classes(&["sports car"]), Some(model)).await, &expected, tolerance);
         }

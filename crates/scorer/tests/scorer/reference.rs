@@ -44,7 +44,8 @@ async fn ten_logits_agree_with_pytorch_on_every_web_photo() {
     let mut table = csv::Reader::from_path(folder.join("resnet18-logits.csv")).unwrap();
     let rows: Vec<_> = table.records().map(Result::unwrap).collect();
     assert_eq!(rows.len(), 64);
-    let photos: Vec<Bytes> = rows.iter().map(|row| std::fs::read(folder.join(&row[0])).unwrap().into()).collect();
+    let photos: Vec<Bytes> =
+        rows.iter().map(|row| tiara_testkit::without_colour_profile(&folder.join(&row[0])).into()).collect();
     let found = features(&SCORER, &named("resnet18"), &photos).await;
     for (column, title) in table.headers().unwrap().iter().enumerate().skip(2) {
         let spec = objective(classes(&[title.trim_start_matches("class_")]), None);

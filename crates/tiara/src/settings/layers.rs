@@ -4,9 +4,12 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use config::{Config, ConfigError, Environment, File, FileFormat, Source, Value, ValueKind};
+use config::{Config, Environment, File, FileFormat, Source, Value, ValueKind};
 use encoding_rs_io::DecodeReaderBytes;
 use serde::de::DeserializeOwned;
+use tiara_core::Preprocessing;
+
+use super::values::{Mistake, Written};
 
 const LARGEST_FILE: u64 = 1 << 20;
 /// Settings that hold a path. In a file, a relative one starts from the file's folder.
@@ -29,7 +32,7 @@ pub fn load<T: DeserializeOwned + Default>(file: Option<&Path>) -> Result<(T, Ve
     let mut mistakes = Vec::new();
     settings.retain(|setting| {
         // A table's required field is missing from each of its settings taken alone.
-        let error = build::<T>([setting]).err().filter(|error| !error.to_string().starts_with("missing"));
+        let error = build::<T>([setting]).err().filter(|error| !matches!(error, Mistake::Missing(_)));
         mistakes.extend(error.iter().map(|error| describe(setting, error)));
         error.is_none()
     });
@@ -37,19 +40,20 @@ pub fn load<T: DeserializeOwned + Default>(file: Option<&Path>) -> Result<(T, Ve
     Ok((rest, mistakes))
 }
 
-fn build<'a, T: DeserializeOwned>(settings: impl IntoIterator<Item = &'a Setting>) -> Result<T, ConfigError> {
+fn build<'a, T: DeserializeOwned>(settings: impl IntoIterator<Item = &'a Setting>) -> Result<T, Mistake> {
+    let bad_name = || Mistake::Explained("a name may hold only letters, digits, _ and -".to_owned());
     let mut settings = settings.into_iter();
     let builder = settings.try_fold(Config::builder(), |all, one| {
         // The library would read `name[9999999999]` as a place in a list, and make the list that long.
         if one.key.contains('[') {
-            return Err(ConfigError::Message("a name may hold only letters, digits, _ and -".to_owned()));
+            return Err(bad_name());
         }
-        all.set_override(&one.key, one.value.clone())
+        all.set_override(&one.key, one.value.clone()).map_err(|_| bad_name())
     })?;
-    builder.build()?.try_deserialize()
+    T::deserialize(Written(builder.build().map_err(|_| bad_name())?.cache))
 }
 
-fn describe(setting: &Setting, error: &ConfigError) -> String {
+fn describe(setting: &Setting, error: &Mistake) -> String {
     let mut text = error.to_string();
     // A misplaced value may be a key or hold a password.
     if let ValueKind::String(value) = &setting.value.kind
@@ -57,7 +61,7 @@ fn describe(setting: &Setting, error: &ConfigError) -> String {
     {
         text = text.replace(&format!("{value:?}"), "this value");
     }
-    format!("{}: {}", setting.name, text.split(" for key `").next().unwrap_or(&text))
+    format!("{}: {text}", setting.name)
 }
 
 fn read_variables<T: DeserializeOwned>() -> Result<Vec<Setting>> {
@@ -66,8 +70,7 @@ fn read_variables<T: DeserializeOwned>() -> Result<Vec<Setting>> {
         .map(|(key, value)| Setting { name: format!("TIARA_{}", key.replace('.', "__").to_uppercase()), key, value })
         .collect();
     // Kubernetes sets TIARA_PORT and the like for any Service named tiara.
-    let is_foreign =
-        |setting: &Setting| build::<T>([setting]).is_err_and(|error| error.to_string().starts_with("unknown field"));
+    let is_foreign = |setting: &Setting| matches!(build::<T>([setting]), Err(Mistake::UnknownName(_)));
     settings.retain(|setting| setting.key.contains('.') || !is_foreign(setting));
     settings.sort_by(|a, b| a.key.cmp(&b.key));
     Ok(settings)
@@ -98,6 +101,8 @@ fn flatten(key: &str, mut value: Value, file: &Path, settings: &mut Vec<Setting>
             }
             return;
         }
+        ValueKind::String(ref name)
+            if key.ends_with(".config") && name.eq_ignore_ascii_case(Preprocessing::IMAGENET) => {}
         ValueKind::String(ref mut path)
             if key.starts_with("embeddings.") || PATHS.contains(&key.rsplit('.').next().unwrap_or(key)) =>
         {

@@ -49,7 +49,7 @@ fn collections() {
         write_empty(&tiara, name, 4000);
         refused(name, "line 1: longer than 1 MiB");
     }
-    tiara.write("tags.csv", format!("id,file,tags\n1,1.png,{}", "a;".repeat(1000)));
+    tiara.write("tags.csv", format!("id,file,tags\n1,1.png,{}", "a;".repeat(1001)));
     refused("tags.csv", "line 2: 1001 tags");
 
     let mut zip = ZipWriter::new(File::create(tiara.path("bomb.zip")).unwrap());
@@ -70,7 +70,7 @@ fn pictures_and_examples() {
     write_empty(&tiara, "file.png", 4000);
     assert_refused(&tiara, "score file.png --exec", "256 MiB");
     tiara.write("pixels.gif", b"GIF89a\xff\xff\xff\xff\x80\0\0\0\0\0\0\0\0,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;");
-    assert_refused(&tiara, "score pixels.gif --exec", "110 million");
+    assert_refused(&tiara, "score pixels.gif --exec", "210 million");
     tiara.write("a.png", synthetic::picture(0, 8));
     let examples = "a.png ".repeat(20_001);
     assert_refused(&tiara, &format!("search --like {examples}--source pictures"), "limit of 20000");
@@ -122,7 +122,7 @@ fn models_and_commands() {
         let output = graph.apply("Flatten", &[input]);
         graph.output("all", output, &[Some(batch), None]);
         tiara.write("model.onnx", graph.into_bytes());
-        refused("model.onnx", cause);
+        refused("model.onnx --preprocess imagenet", cause);
     }
     assert_refused(&tiara, "score pictures --exec cat\t/dev/zero", "one line on stdout");
 }

@@ -1,5 +1,6 @@
 //! Tiara as its users meet it: through the binary.
 
+mod cases;
 mod comparing;
 mod fleet;
 mod fuzzing;

@@ -107,3 +107,33 @@ fn a_signal_to_our_group_spares_the_command_which_still_does_not_outlive_us() {
         assert!(!tiara.path("signalled").exists());
     }
 }
+
+/// Spoils a file, and leaves its size and time as they were.
+pub fn spoil_unnoticeably(path: &std::path::Path) {
+    let before = path.metadata().unwrap();
+    std::fs::write(path, vec![0; before.len() as usize]).unwrap();
+    std::fs::File::options().write(true).open(path).unwrap().set_modified(before.modified().unwrap()).unwrap();
+}
+
+#[test]
+fn a_second_question_reads_only_the_files_that_changed() {
+    let tiara = with_board();
+    let score = |class| lines(&tiara.run(&["score", "--json", "--class", class, "board"]).succeeded());
+    let first = score("817");
+    spoil_unnoticeably(&tiara.path("board/a.png"));
+    assert_eq!(score("817"), first);
+    assert_ne!(score("3")[0]["score"].as_f64().unwrap(), first[0]["score"]);
+
+    tiara.write("board/a.png", std::fs::read(tiara.path("board/deeper/B.JPG")).unwrap());
+    assert_eq!(score("817")[0]["score"], first[1]["score"]);
+}
+
+#[test]
+fn raw_files_in_a_folder_are_counted_and_named() {
+    let tiara = with_board();
+    tiara.write("board/a.CR3", "raw");
+    let ran = tiara.run(&["score", "--model", "resnet18", "--like", "board", "--", "board"]).succeeded();
+    assert_eq!(ran.stdout.lines().count(), 2);
+    let words = ["left out 1 (a camera's raw", "board/a.CR3: unsupported_format", "1 of the 3 files could not"];
+    crate::harness::assert_says(&ran.stderr, &words);
+}

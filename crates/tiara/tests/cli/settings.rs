@@ -32,3 +32,15 @@ fn all_mistakes_are_reported_together_and_no_secret_with_them() {
     tiara.write("tiara.toml", "[sources.flickr]\napi_key = CANARY");
     assert!(!tiara.run(&["list", "--config", "tiara.toml"]).refused(&["line 2"]).stderr.contains("CANARY"));
 }
+
+#[test]
+fn choices_take_any_letter_case_and_mistakes_are_told_in_plain_words() {
+    let mut tiara = Tiara::new();
+    tiara.write("tiara.toml", "[models]\ndevice = 'CPU'\nruntime = 'Built-In'\n[cache]\nsize = 3145728");
+    assert!(tiara.run(&["cache", "--config", "tiara.toml"]).succeeded().stderr.contains("3.0 MiB"));
+
+    tiara.write("tiara.toml", "[models]\ndevice = 'gpu'\nthreads = 0\nbatch = 'many'\n[tls]\ninsecure = 'maybe'");
+    tiara.set("TIARA_STORE", "redis").set("TIARA_SOURCES__FLICKR__PAGE_SIZE", "-1");
+    let advice = ["give cpu or cuda", "above 0", "a whole number", "true or false", "url or sentinels", "not negative"];
+    tiara.run(&["cache", "--config", "tiara.toml"]).refused(&advice);
+}

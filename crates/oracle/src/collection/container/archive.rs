@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
-use tiara_pictures::file_version;
+use tiara_pictures::{file_version, is_hidden_name};
 use zip::ZipArchive;
 use zip::result::ZipResult;
 
-use super::{Files, is_hidden};
+use super::Files;
 use crate::text::fold;
 
 pub struct Archive {
@@ -34,7 +34,7 @@ impl Archive {
     pub fn open(path: &Path) -> ZipResult<Self> {
         let version = file_version(path);
         let zip = ZipArchive::new(BufReader::new(File::open(path)?))?;
-        let visible = || names(&zip).map(|(name, _)| name).filter(|name| !name.split('/').any(is_hidden));
+        let visible = || names(&zip).map(|(name, _)| name).filter(|name| !name.split('/').any(is_hidden_name));
         let top = visible().find_map(|name| name.split_once('/').map(|(top, _)| format!("{top}/")));
         let prefix = top.filter(|top| visible().all(|name| name.starts_with(top))).unwrap_or_default();
         Ok(Self { path: path.into(), version, zip: Mutex::new(zip), prefix, by_folded_name: OnceLock::new() })
@@ -43,7 +43,7 @@ impl Archive {
     pub fn files(&self) -> Files {
         let mut stamp = DefaultHasher::new();
         self.version.hash(&mut stamp);
-        let is_file = |name: &&str| !name.is_empty() && !name.ends_with('/') && !name.split('/').any(is_hidden);
+        let is_file = |name: &&str| !name.is_empty() && !name.ends_with('/') && !name.split('/').any(is_hidden_name);
         let file = |(name, _): (String, usize)| {
             Some((name.strip_prefix(&self.prefix).filter(is_file)?.replace(char::is_control, " "), stamp.finish()))
         };

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use tiara_pictures::is_hidden_name;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Files, is_hidden};
+use super::Files;
 use crate::text::fold;
 
 pub struct Directory {
@@ -35,7 +36,7 @@ impl Directory {
     }
 
     pub fn files(&self) -> Files {
-        let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(&entry.file_name().to_string_lossy());
+        let is_visible = |entry: &DirEntry| entry.depth() == 0 || !is_hidden_name(&entry.file_name().to_string_lossy());
         let name = |path: &Path| {
             let name = path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy();
             name.replace(std::path::MAIN_SEPARATOR, "/").replace(char::is_control, " ")

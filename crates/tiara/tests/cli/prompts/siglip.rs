@@ -12,7 +12,8 @@ fn largest_error(runtime: &str, model: &str) -> f64 {
     tiara.set("TIARA_MODELS__RUNTIME", runtime);
     let mut errors = Vec::new();
     for ((column, prompt), rows) in table.headers().unwrap().iter().enumerate().skip(1).zip(rows.chunks(8)) {
-        let photos: Vec<_> = rows.iter().map(|row| folder.join(&row[0]).display().to_string()).collect();
+        let photos: Vec<_> = rows.iter().map(|row| row[0].to_owned()).collect();
+        photos.iter().for_each(|photo| tiara.write(photo, tiara_testkit::without_colour_profile(&folder.join(photo))));
         let mut args = vec!["score", "--prompt", prompt, "--model", model];
         args.extend(photos.iter().map(String::as_str));
         for (line, row) in lines(&tiara, &args).iter().zip(rows) {
