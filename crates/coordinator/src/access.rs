@@ -10,7 +10,8 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tiara_core::{ApiError, ApiResult, Secret, Tenant};
 
-use crate::{Coordinator, Session, Turns};
+use crate::api::{Session, TenantSlots};
+use crate::coordinator::Coordinator;
 
 const UPLOADS_AT_ONCE: usize = 4;
 /// A tenant's open streams: a few for each search that it may run, and some for pages that were left open.
@@ -25,14 +26,14 @@ pub enum Caller {
     Tenant(Session),
 }
 
-/// Stands before the gRPC API and the web page alike.
+/// Checks the requests of the gRPC API and the web page alike.
 pub struct Access {
     pub coordinator: Arc<Coordinator>,
     admin_token: Secret,
     /// By tenant and rate, so that a changed limit takes effect at once.
     limiters: moka::sync::Cache<(String, u32), Arc<DefaultDirectRateLimiter>>,
     /// Take one before reading a request that may carry pictures, so that one tenant cannot fill the memory.
-    pub uploads: Turns,
+    pub uploads: TenantSlots,
     /// Each open stream holds a clone of its tenant's.
     streams: parking_lot::Mutex<HashMap<String, Arc<()>>>,
 }
@@ -40,7 +41,13 @@ pub struct Access {
 impl Access {
     pub fn new(coordinator: Arc<Coordinator>, admin_token: Secret) -> Self {
         let limiters = moka::sync::Cache::builder().time_to_idle(Duration::from_secs(60)).build();
-        Self { coordinator, admin_token, limiters, uploads: Turns::new(UPLOADS_AT_ONCE), streams: Default::default() }
+        Self {
+            coordinator,
+            admin_token,
+            limiters,
+            uploads: TenantSlots::new(UPLOADS_AT_ONCE),
+            streams: Default::default(),
+        }
     }
 
     pub async fn identify(&self, token: &Secret) -> ApiResult<Caller> {
@@ -54,9 +61,10 @@ impl Access {
     pub async fn admit(&self, token: &Secret) -> ApiResult<Caller> {
         let caller = self.identify(token).await?;
         if let Caller::Tenant(session) = &caller {
-            let (name, rate) = (session.tenant().name.clone(), session.tenant().limits.requests_per_second);
+            let rate = session.tenant().limits.requests_per_second;
             let quota = Quota::per_second(NonZeroU32::new(rate).unwrap_or(NonZeroU32::MIN));
-            let limiter = self.limiters.get_with((name, rate), || Arc::new(RateLimiter::direct(quota)));
+            let limiter =
+                self.limiters.get_with((session.tenant().name.clone(), rate), || Arc::new(RateLimiter::direct(quota)));
             limiter
                 .check()
                 .map_err(|_| ApiError::TooFast(format!("this tenant may make {rate} requests a second: slow down")))?;
@@ -80,7 +88,8 @@ impl Access {
         (session, token): (&Session, Secret),
         opening: impl Future<Output = ApiResult<impl Stream<Item = ApiResult<T>> + Send + 'static>>,
     ) -> ApiResult<BoxStream<'static, ApiResult<T>>> {
-        let (access, counted) = (self.clone(), self.count_stream(session.tenant())?);
+        let counted = self.count_stream(session.tenant())?;
+        let access = self.clone();
         let replies = opening.await?;
         let revoked = async move {
             let _while_it_is_open = counted;

@@ -10,10 +10,10 @@ use tokio::sync::oneshot;
 const TURN: u64 = 1 << 24;
 
 #[derive(Clone)]
-pub struct FairSemaphore(Arc<Mutex<Line>>);
+pub struct FairSemaphore(Arc<Mutex<Queue>>);
 
 #[derive(Default)]
-struct Line {
+struct Queue {
     free: i64,
     clock: u64,
     arrivals: u64,
@@ -30,7 +30,7 @@ struct Waiter {
     sender: oneshot::Sender<Share>,
 }
 
-impl Line {
+impl Queue {
     fn take(&mut self, tenant: &Arc<str>, amount: i64) {
         self.free -= amount;
         if let Some(held) = &mut self.held {
@@ -58,27 +58,28 @@ pub struct Share {
 
 impl FairSemaphore {
     pub fn new(capacity: usize) -> Self {
-        Self(Arc::new(Mutex::new(Line { free: capacity as i64, ..Line::default() })))
+        Self(Arc::new(Mutex::new(Queue { free: capacity as i64, ..Queue::default() })))
     }
 
-    /// For what a tenant can keep for long, as its own slow scorer keeps pictures: it gets more only while it holds less
-    /// than is free, so some is always left for the others.
-    pub fn sparing(capacity: usize) -> Self {
-        Self(Arc::new(Mutex::new(Line { free: capacity as i64, held: Some(HashMap::new()), ..Line::default() })))
+    /// A tenant gets more only while it holds less than is free, so some is always left for the others. This suits
+    /// what can be held for long, such as the memory of pictures that wait for a tenant's slow scorer.
+    pub fn with_headroom(capacity: usize) -> Self {
+        Self(Arc::new(Mutex::new(Queue { free: capacity as i64, held: Some(HashMap::new()), ..Queue::default() })))
     }
 
     pub async fn acquire(&self, tenant: &str, weight: u32, amount: usize) -> Share {
-        let ((sender, receiver), name) = (oneshot::channel(), Arc::from(tenant));
+        let (sender, receiver) = oneshot::channel();
+        let name = Arc::from(tenant);
         {
-            let mut line = self.0.lock();
-            let start = line.ends.get(tenant).map_or(line.clock, |end| line.clock.max(*end));
-            line.ends.insert(tenant.to_owned(), start + TURN / u64::from(weight.max(1)));
-            line.arrivals += 1;
-            let place = (start, line.arrivals);
-            line.waiting.insert(place, Waiter { tenant: Arc::clone(&name), amount: amount as i64, sender });
+            let mut queue = self.0.lock();
+            let start = queue.ends.get(tenant).map_or(queue.clock, |end| queue.clock.max(*end));
+            queue.ends.insert(tenant.to_owned(), start + TURN / u64::from(weight.max(1)));
+            queue.arrivals += 1;
+            let place = (start, queue.arrivals);
+            queue.waiting.insert(place, Waiter { tenant: Arc::clone(&name), amount: amount as i64, sender });
         }
         self.give_back(&name, 0);
-        receiver.await.expect("a waiter leaves the line only with its share")
+        receiver.await.expect("a waiter leaves the queue only with its share")
     }
 
     pub fn waiting(&self) -> usize {
@@ -92,11 +93,11 @@ impl FairSemaphore {
     fn give_back(&self, tenant: &Arc<str>, amount: i64) {
         let mut served = Vec::new();
         {
-            let mut line = self.0.lock();
-            line.take(tenant, -amount);
-            while let Some(waiter) = line.next_served() {
+            let mut queue = self.0.lock();
+            queue.take(tenant, -amount);
+            while let Some(waiter) = queue.next_served() {
                 if !waiter.sender.is_closed() {
-                    line.take(&waiter.tenant, waiter.amount);
+                    queue.take(&waiter.tenant, waiter.amount);
                     served.push(waiter);
                 }
             }
@@ -110,7 +111,7 @@ impl FairSemaphore {
 
 impl Share {
     /// Replaces a guess with the true amount, without waiting: others wait until any excess is given back.
-    pub fn settle(&mut self, amount: usize) {
+    pub fn resize(&mut self, amount: usize) {
         let guess = std::mem::replace(&mut self.amount, amount as i64);
         self.semaphore.give_back(&self.tenant, guess - self.amount);
     }
@@ -132,11 +133,12 @@ mod tests {
 
     #[test]
     fn tenants_that_give_nothing_back_leave_room_for_others() {
-        let semaphore = FairSemaphore::sparing(16);
-        let hoard = |tenant| (0..16).filter_map(|_| semaphore.acquire(tenant, 1, 1).now_or_never()).collect::<Vec<_>>();
-        let hoards = ["first", "second", "third"].map(hoard);
-        assert_eq!(hoards.each_ref().map(Vec::len), [8, 4, 2]);
-        drop(hoards);
+        let semaphore = FairSemaphore::with_headroom(16);
+        let take_all =
+            |tenant| (0..16).filter_map(|_| semaphore.acquire(tenant, 1, 1).now_or_never()).collect::<Vec<_>>();
+        let shares = ["first", "second", "third"].map(take_all);
+        assert_eq!(shares.each_ref().map(Vec::len), [8, 4, 2]);
+        drop(shares);
         assert_eq!((semaphore.free(), semaphore.waiting()), (16, 0));
     }
 

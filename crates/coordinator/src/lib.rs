@@ -1,33 +1,31 @@
 //! Runs Tiara's searches: budgets, quotas and fair shares.
 //!
 //! A [`Coordinator`] is the same on a laptop and in a fleet; only the [`Parts`] behind its seams differ.
+//! `api` takes requests, `scheduler` holds leases, `run` runs one search, `fetch` gets its pages, pictures and
+//! features, `tenants` keeps accounts and profiles, and `journal` defines what is stored. Each uses only those after it.
 
 mod access;
+mod api;
+mod codec;
 mod coordinator;
-mod credentials;
-mod event;
 mod fair;
-mod gateway;
+mod fetch;
+mod halt;
+mod housekeeping;
+mod journal;
 mod metrics;
 mod outages;
-mod prior;
-mod progress;
-mod readers;
-mod report;
-mod runner;
-mod services;
-mod session;
-mod stop;
-mod stowed;
+mod parts;
+mod run;
+mod scheduler;
 mod tenants;
 mod threads;
 mod trace;
-mod turns;
 
 pub use access::{Access, Caller};
-pub use coordinator::{Coordinator, Role};
-pub use services::{CoordinatorSettings, Parts, open_embedder};
-pub use session::{Examination, Probe, Session};
+pub use api::{Probe, Session, SourceScorer, TenantSlots};
+pub use coordinator::Coordinator;
+pub use parts::{CoordinatorSettings, Parts};
+pub use scheduler::Role;
 pub use tenants::Tenants;
 pub use trace::{current_traceparent, follow_traceparent};
-pub use turns::Turns;

@@ -24,13 +24,13 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
         calls: counter("tiara.calls", "Requests to sites' APIs, by source"),
         images: counter("tiara.images", "Images scored"),
         failures: counter("tiara.failures", "Pages and images that could not be used, by cause"),
-        cache_lookups: counter("tiara.cache.lookups", "Cache look-ups, by shelf and result"),
+        cache_lookups: counter("tiara.cache.lookups", "Cache look-ups, by kind of entry and result"),
         stops: counter("tiara.stops", "Searches that stopped, by reason"),
         outages: counter("tiara.outages", "Calls that found the store or every worker away, by part"),
         quota_wait: meter
             .f64_histogram("tiara.quota.wait")
             .with_unit("s")
-            .with_description("Time from wanting a permit to having it, by source and kind of gate")
+            .with_description("Time from wanting a permit to having it, by source and kind of request")
             .with_boundaries(vec![0.01, 0.1, 1., 10., 60., 600., 3600.])
             .build(),
         quota_use: meter

@@ -33,12 +33,12 @@ impl Outage for OracleError {
 
 impl Outage for ScorerError {
     fn absent_part(&self) -> Option<&'static str> {
-        matches!(self, Self::Unavailable(_) | Self::WorkerLost(_)).then_some("a scoring worker")
+        matches!(self, Self::Unavailable(_)).then_some("a scoring worker")
     }
 }
 
 /// Waits out an outage, however long, telling `waiting` what is away.
-pub async fn patiently<T, E: Outage, F: Future<Output = Result<T, E>>>(
+pub async fn retry_outages<T, E: Outage, F: Future<Output = Result<T, E>>>(
     attempt: impl FnMut() -> F,
     waiting: impl Fn(&'static str),
 ) -> Result<T, E> {

@@ -1,13 +1,18 @@
 //! Tenants and their tokens. A token is kept only as its hash.
 
+mod credentials;
+mod profiles;
+mod sources;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use tiara_core::{Account, ApiError, ApiResult, Secret, Tenant, TenantChange, TenantLimits, digest};
-use tiara_store::Store;
+use tiara_core::{Account, ApiError, ApiResult, LOCAL_TENANT, Secret, Tenant, TenantChange, TenantLimits, digest};
+use tiara_store::{Store, StoreResult};
 
-use crate::event::{decode, encode};
-use crate::prior::profile_index;
+pub use self::profiles::Profiles;
+pub use self::sources::TenantSources;
+use crate::codec::{decode, encode};
 
 const TENANTS: &str = "tenants";
 const TOKENS: &str = "tokens";
@@ -16,8 +21,8 @@ const HEAVIEST: u32 = 1000;
 const WEIGHT_KEPT: Duration = Duration::from_secs(2);
 
 pub struct Tenants {
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) sealing_key: Option<Secret>,
+    store: Arc<dyn Store>,
+    sealing_key: Option<Secret>,
     weights: moka::future::Cache<String, u32>,
 }
 
@@ -66,16 +71,24 @@ impl Tenants {
     /// Removes all that is the tenant's, so that a later tenant of the same name inherits nothing.
     pub async fn remove(&self, name: &str) -> ApiResult<()> {
         self.revoke_tokens(name, None).await?;
+        self.remove_data(name).await?;
+        self.store.remove_document(TENANTS, name).await?;
+        // A request that was admitted earlier may have made a search since. One made after this deletes itself.
+        Ok(self.remove_data(name).await?)
+    }
+
+    /// Searches go first: once they are deleted, they can write no profile.
+    async fn remove_data(&self, name: &str) -> StoreResult<()> {
         while let records @ [_, ..] = self.store.records(name, None, 500).await?.as_slice() {
             futures::future::try_join_all(records.iter().map(|record| self.store.delete(&record.id))).await?;
         }
-        let profiles = self.store.documents(&profile_index(name)).await?.into_iter().map(|(table, _)| table);
-        for table in profiles.chain([profile_index(name), crate::credentials::table(Some(name))]) {
-            self.store.remove_table(&table).await?;
-        }
-        self.store.clear_usage(name).await?;
-        self.store.remove_document(TENANTS, name).await?;
-        Ok(())
+        Profiles::new(self.store.clone()).remove_all(name).await?;
+        self.store.remove_table(&credentials::table(Some(name))).await?;
+        self.store.clear_usage(name).await
+    }
+
+    pub(crate) async fn exists(&self, name: &str) -> StoreResult<bool> {
+        Ok(name == LOCAL_TENANT || self.store.document(TENANTS, name).await?.is_some())
     }
 
     /// The tenant's other tokens stay valid.
@@ -116,7 +129,8 @@ fn changed(tenant: Tenant, change: TenantChange) -> ApiResult<Tenant> {
             _ => Err(ApiError::Invalid(format!("{name} must be from 1 to {}", most.into()))),
         }
     }
-    let (old, most) = (tenant.limits, TenantLimits::CEILING);
+    let old = tenant.limits;
+    let most = TenantLimits::CEILING;
     let limits = TenantLimits {
         searches: set("searches", old.searches, change.searches, most.searches)?,
         calls: set("calls", old.calls, change.calls, most.calls)?,

@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use async_trait::async_trait;
+
 /// A tag's vector, shared by all the searches of a process.
 pub type Vector = Arc<[f32]>;
 
@@ -14,6 +16,24 @@ pub trait Embedder: Send + Sync {
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vector>, EmbedError>;
 }
 
+/// The seam to the embedders, which a search chooses among by name.
+#[async_trait]
+pub trait Embedders: Send + Sync {
+    /// The names that a tenant may give.
+    fn names(&self) -> Vec<String>;
+
+    /// The name as a search keeps it, which means the same from any folder. `None` is the default embedder.
+    fn stored_name(&self, name: &str) -> Option<String>;
+
+    async fn open(&self, name: Option<&str>) -> Result<Arc<dyn Embedder>, EmbedError>;
+}
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct EmbedError(pub String);
+
+impl From<EmbedError> for crate::ApiError {
+    fn from(error: EmbedError) -> Self {
+        Self::Invalid(error.0)
+    }
+}

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use crate::Cause;
 
@@ -121,6 +122,18 @@ pub struct Item {
     /// Width and height of `large_url`, or else of `url`, where the source says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<(u32, u32)>,
+}
+
+impl Item {
+    /// Whether its picture is downloaded, and is not a file of a collection.
+    pub fn is_remote(&self) -> bool {
+        remote_url(&self.url).is_some()
+    }
+}
+
+/// `None` for anything but an http(s) URL.
+pub fn remote_url(url: &str) -> Option<Url> {
+    Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// A place in a tag's listing, which only its source can read.

@@ -19,7 +19,22 @@ pub struct Filter {
     pub orientation: Option<Orientation>,
 }
 
-/// The seam to the sources. Each call makes at most one HTTP request, and never retries or waits:
+/// The seam to the names of the sources and what is known of them without asking an oracle.
+pub trait Sources: Send + Sync {
+    /// The sites and the configured sources, in order.
+    fn names(&self) -> Vec<String>;
+
+    /// By one of those names, or else by a collection's path.
+    fn resolve(&self, name_or_path: &str) -> Result<Source, OracleError>;
+
+    /// Whether a key makes the caller someone else to this source, with a quota of their own.
+    fn takes_key(&self, source: &Source) -> bool;
+
+    /// A person's words as the source's own pages would have them.
+    fn typed_tag(&self, source: &Source, words: &str) -> Tag;
+}
+
+/// The seam to the sources' contents. Each call makes at most one HTTP request, and never retries or waits:
 /// the coordinator holds the permits.
 #[async_trait]
 pub trait Oracle: Send + Sync {

@@ -62,7 +62,6 @@ pub struct Summary {
     /// Whether it is waiting for that machine to attach.
     pub awaits_scorer: bool,
     /// Whether a person's ratings are the objective.
-    #[serde(default)]
     pub by_ratings: bool,
 }
 
@@ -189,4 +188,10 @@ pub fn some_of(names: &[impl AsRef<str>]) -> String {
     const NAMED: usize = 10;
     let named = names.iter().take(NAMED).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     if names.len() > NAMED { format!("{named} and {} more", names.len() - NAMED) } else { named }
+}
+
+/// `1 picture`, or `2 pictures`.
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

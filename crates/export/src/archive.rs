@@ -16,19 +16,19 @@ use crate::Export;
 const CHUNK: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 4;
 /// A stalled download holds a thread, and pictures in memory.
-const READER_PATIENCE: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// `turn` is kept until the work ends, which it does as soon as nobody reads the stream.
+/// `slot` is kept until the work ends, which it does as soon as nobody reads the stream.
 pub fn zip(
     searches: impl Searches + 'static,
     report: Report,
-    turn: impl Send + 'static,
+    slot: impl Send + 'static,
 ) -> impl Stream<Item = io::Result<Bytes>> {
     let (chunks, mut receiver) = mpsc::channel(CHUNKS_AHEAD);
     tokio::task::spawn_blocking(move || {
         let pipe = BufWriter::with_capacity(CHUNK, Pipe(chunks.clone()));
         let written = write(&mut Export::new(&searches, &report), pipe);
-        drop(turn);
+        drop(slot);
         // An error breaks the connection off, so that half a zip does not pass for a whole one.
         if let Err(error) = written {
             tokio::spawn(async move { chunks.send(Err(error)).await });
@@ -38,7 +38,8 @@ pub fn zip(
 }
 
 fn write(export: &mut Export, to: impl Write) -> io::Result<()> {
-    let (runtime, mut zip) = (Handle::current(), ZipWriter::new_stream(to));
+    let runtime = Handle::current();
+    let mut zip = ZipWriter::new_stream(to);
     let mut add = |name: &str, content: &[u8]| {
         zip.start_file(name, SimpleFileOptions::default())?;
         zip.write_all(content)
@@ -61,7 +62,7 @@ struct Pipe(mpsc::Sender<io::Result<Bytes>>);
 impl Write for Pipe {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         Handle::current()
-            .block_on(self.0.send_timeout(Ok(Bytes::copy_from_slice(bytes)), READER_PATIENCE))
+            .block_on(self.0.send_timeout(Ok(Bytes::copy_from_slice(bytes)), READ_TIMEOUT))
             .map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(bytes.len())
     }

@@ -11,8 +11,9 @@ use crate::tables::{Row, csv, json_lines};
 use crate::{report, thumbnail};
 
 pub(crate) const RESULTS: &str = "results.jsonl";
-/// What an export writes after the pictures. The results come first: they mark a folder as an export.
+/// What an export writes after the pictures.
 pub(crate) const DOCUMENTS: [&str; 5] = [RESULTS, "results.csv", "metadata.jsonl", "CREDITS.md", "report.html"];
+pub(crate) const CREDITS_TITLE: &str = "# Credits\n\n";
 const DOWNLOADS_AT_ONCE: usize = 8;
 const LONGEST_STEM: usize = 60;
 /// Hugging Face's loaders put a file into a split if its name holds one of these words in lower case.
@@ -42,7 +43,7 @@ impl<'a> Export<'a> {
 
     /// `spares` are files from an earlier export, for pictures that the source no longer delivers.
     pub fn pictures(&mut self, spares: &HashMap<ItemId, PathBuf>) -> impl Stream<Item = (String, Bytes)> + Send {
-        let (searches, report) = (self.searches, self.report);
+        let Self { searches, report, .. } = *self;
         let fetch = move |index: usize| async move {
             let hit = &report.results[index];
             let picture = largest(searches, &report.summary.id, hit, spares.get(&hit.id)).await?;
@@ -51,7 +52,8 @@ impl<'a> Export<'a> {
             ApiResult::Ok((picture, small))
         };
         stream::iter(0..report.results.len()).map(fetch).buffered(DOWNLOADS_AT_ONCE).filter_map(move |download| {
-            let (rank, hit) = (self.names.len() + 1, &report.results[self.names.len()]);
+            let hit = &report.results[self.names.len()];
+            let rank = self.names.len() + 1;
             let file = download.map(|(picture, small)| {
                 self.thumbnails.extend(small.map(|small| (hit.id.clone(), small)));
                 (file_name(rank, report.results.len(), hit, &picture), picture)
@@ -87,7 +89,7 @@ impl<'a> Export<'a> {
             format!("- {file}{}\n", markdown_text(&row.hit.credit))
         };
         let notices = self.report.notices.iter().map(|notice| format!("\n{notice}\n"));
-        ["# Credits\n\n".to_owned()].into_iter().chain(self.rows().map(credit)).chain(notices).collect()
+        [CREDITS_TITLE.to_owned()].into_iter().chain(self.rows().map(credit)).chain(notices).collect()
     }
 }
 

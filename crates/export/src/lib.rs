@@ -10,5 +10,5 @@ pub mod thumbnail;
 mod view;
 
 pub use export::Export;
-pub use folder::{FolderError, OutFolder};
+pub use folder::{EarlierExport, FolderError, LockedFolder, OutFolder};
 pub use view::View;

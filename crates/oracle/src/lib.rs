@@ -11,5 +11,5 @@ mod text;
 
 pub use collection::{Collection, CollectionError};
 pub use local::LocalOracle;
-pub use resolve::resolve;
+pub use resolve::{ConfiguredSources, resolve};
 pub use sites::{site_names, takes_key, typed_tag};

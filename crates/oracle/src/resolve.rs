@@ -1,11 +1,33 @@
 //! From what the user typed after `--source` to a source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiara_core::{OracleError, Source, SourceSettings};
+use tiara_core::{OracleError, Source, SourceSettings, Sources, Tag};
 
-use crate::site_names;
+use crate::{site_names, takes_key, typed_tag};
+
+/// The built-in sites, and the sources in the settings.
+pub struct ConfiguredSources(pub BTreeMap<String, SourceSettings>);
+
+impl Sources for ConfiguredSources {
+    fn names(&self) -> Vec<String> {
+        let names: BTreeSet<&str> = site_names().into_iter().chain(self.0.keys().map(String::as_str)).collect();
+        names.into_iter().map(str::to_owned).collect()
+    }
+
+    fn resolve(&self, name_or_path: &str) -> Result<Source, OracleError> {
+        resolve(name_or_path, &self.0)
+    }
+
+    fn takes_key(&self, source: &Source) -> bool {
+        takes_key(source)
+    }
+
+    fn typed_tag(&self, source: &Source, words: &str) -> Tag {
+        typed_tag(source, words)
+    }
+}
 
 /// A configured name, a site's name, or else the path of a collection. Paths are made absolute, so that a search can
 /// be resumed from another folder, and such a source is named by its path.

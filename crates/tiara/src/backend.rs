@@ -5,11 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tiara_coordinator::{Coordinator, Parts, Role, Session};
 use tiara_core::{Oracle, Scorer, Searches, Secret};
-use tiara_oracle::LocalOracle;
+use tiara_oracle::{ConfiguredSources, LocalOracle};
 use tiara_rpc::Client;
 use tiara_scorer::LocalScorer;
 use tiara_store::{Cache, open_cache, open_store};
 
+use crate::embedders::CachedEmbedders;
 use crate::settings::Settings;
 
 #[derive(clap::Args, Default)]
@@ -105,15 +106,15 @@ pub async fn coordinator(
     scorer: Arc<dyn Scorer>,
     role: Role,
 ) -> Result<Arc<Coordinator>> {
+    let cache = cache(settings).await?;
     let parts = Parts {
         store: open_store(&settings.store, &settings.data_folder()?).await?,
-        cache: cache(settings).await?,
+        cache: cache.clone(),
         oracle,
         scorer,
         settings: settings.coordinator.clone(),
-        sources: settings.sources.clone(),
-        models: settings.models.clone(),
-        embeddings: settings.embeddings.clone(),
+        sources: Arc::new(ConfiguredSources(settings.sources.clone())),
+        embedders: Arc::new(CachedEmbedders::new(settings, cache)),
         sealing_key: settings.sealing_key.clone(),
     };
     Ok(Coordinator::start(parts, role).await?)

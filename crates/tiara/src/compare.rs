@@ -17,13 +17,13 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::json;
 use tiara_bandit::{Run, Trial};
-use tiara_coordinator::open_embedder;
-use tiara_core::{Budget, Embedder, PolicyKind};
+use tiara_core::{Budget, Embedder, Embedders, PolicyKind};
 
 use self::bed_files::{Arena, Task};
 use self::contenders::{Contender, Sweep};
 use self::curves::Curves;
 use self::table::Standing;
+use crate::embedders::CachedEmbedders;
 use crate::objective_args::ObjectiveArgs;
 use crate::settings::Settings;
 use crate::{backend, output};
@@ -82,9 +82,10 @@ pub async fn run(args: CompareArgs, mut settings: Settings) -> Result<ExitCode> 
     if let Some(folder) = &args.out {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-    let (cache, mut embedders) = (backend::cache(&settings).await?, Vec::new());
+    let offered = CachedEmbedders::new(&settings, backend::cache(&settings).await?);
+    let mut embedders = Vec::new();
     for name in args.sweep.embeddings() {
-        embedders.push(open_embedder(name, &settings.embeddings, settings.models.clone(), cache.clone()).await?);
+        embedders.push(offered.open(name).await?);
     }
 
     let needs_hints = args.hint.is_some() || contenders.iter().any(|one| one.policy.kind == PolicyKind::Keyword);

@@ -6,19 +6,15 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use futures::future::OptionFuture;
-use tiara_core::{Budget, Command, Report, Selection, State, Summary};
+use tiara_core::{Budget, Command, Report, Selection, State, Summary, counted};
 use tiara_export::{Export, OutFolder};
 
 use crate::backend::Backend;
-use crate::interruption::interruption;
+use crate::interruption::{interruption, unless_interrupted};
 use crate::own_scorer::OwnScorer;
 use crate::progress::ProgressLine;
 use crate::settings::Settings;
 use crate::{output, ui};
-
-/// The conventional status of a process that was interrupted.
-const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct Delivery {
@@ -89,31 +85,35 @@ pub async fn follow(
         output::note("The search has stopped, and the page stays open for more ratings. Ctrl-C delivers the results.");
         interruption().await?;
     }
-    tokio::spawn(async {
-        if interruption().await.is_ok() {
-            std::process::exit(INTERRUPTED);
+    let delivering = async {
+        backend.close().await;
+        watched?;
+        if was_interrupted && matches!((&interest, backend), (Interest::Owner(None), Backend::Server(_))) {
+            backend.searches().command(id, Command::Pause).await?;
         }
-    });
-    backend.close().await;
-    watched?;
-    if was_interrupted && matches!((&interest, backend), (Interest::Owner(None), Backend::Server(_))) {
-        backend.searches().command(id, Command::Pause).await?;
-    }
+        deliver(backend, id, ending).await
+    };
+    unless_interrupted(delivering).await
+}
 
+async fn deliver(backend: &Backend, id: &str, ending: Ending) -> Result<ExitCode> {
     let report = backend.searches().get(id, Selection { top: ending.top, tag: None }).await?;
     // A reader that closes the pipe early, as `head` does, must not cost the export.
     let printed = output::report(&report, ending.json);
-    let exported = OptionFuture::from(ending.folder.as_ref().map(|folder| export(backend, &report, folder))).await;
     let state = report.summary.state;
     if state == State::Failed {
         output::note(format_args!("error: {}", report.summary.message.as_deref().unwrap_or_default()));
     }
+    // This comes before the export, which may wait for quota and be interrupted.
     if matches!(state, State::Paused | State::Failed) || report.summary.attached && !state.has_ended() {
         output::note(format_args!("Continue with: {}", backend.command("resume", id)));
     } else if let Some(totals) = larger_totals(&report.summary) {
         output::note(format_args!("To search further: {} {totals}", backend.command("resume", id)));
     }
-    exported.transpose().and(printed)?;
+    if let Some(folder) = &ending.folder {
+        export(backend, &report, folder, state == State::Finished).await?;
+    }
+    printed?;
     Ok(ExitCode::from(if state == State::Failed { crate::TROUBLE } else { report.results.is_empty().into() }))
 }
 
@@ -125,16 +125,28 @@ fn larger_totals(search: &Summary) -> Option<String> {
     is_spent.then(|| format!("--calls {calls} --images {images}"))
 }
 
-pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder) -> Result<()> {
-    if report.results.is_empty() && folder.has_pictures() {
-        output::note(format_args!("There are no results, so the export in {} stays", folder.path().display()));
-        return Ok(());
+/// Without `replaces_others`, an export of another search stays.
+pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder, replaces_others: bool) -> Result<()> {
+    let locked = folder.lock().await?;
+    let id = &report.summary.id;
+    let path = folder.path().display();
+    if let Some(earlier) = locked.earlier.search_with_pictures() {
+        if report.results.is_empty() {
+            output::note(format_args!("There are no results, so the export in {path} stays"));
+            return Ok(());
+        }
+        if earlier != id && !replaces_others {
+            let command = backend.command("export", id);
+            output::note(format_args!("This search has not finished, so the export in {path} stays"));
+            output::note(format_args!("Write its results so far with: {command} --out DIR"));
+            return Ok(());
+        }
     }
     let mut export = Export::new(backend.searches(), report);
-    folder.write(&mut export).await?;
+    locked.write(&mut export).await?;
     export.problems.iter().for_each(|problem| output::note(format_args!("warning: {problem}")));
-    ensure!(!export.has_failed(), "{} lists the results, but no picture came", folder.path().display());
-    let pictures = report.results.len() - export.problems.len();
-    output::note(format_args!("Wrote {pictures} pictures to {}", folder.path().display()));
+    ensure!(!export.has_failed(), "{path} lists the results, but no picture came");
+    let pictures = counted(report.results.len() - export.problems.len(), "picture");
+    output::note(format_args!("Wrote {pictures} to {path}"));
     Ok(())
 }

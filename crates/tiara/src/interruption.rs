@@ -1,4 +1,17 @@
+use std::process::ExitCode;
+
 use anyhow::Result;
+
+/// The conventional status of a process that was interrupted.
+const INTERRUPTED: u8 = 130;
+
+/// An interruption drops the work, so that it cleans up after itself.
+pub async fn unless_interrupted(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    tokio::select! {
+        status = work => status,
+        Ok(()) = interruption() => Ok(ExitCode::from(INTERRUPTED)),
+    }
+}
 
 /// Ctrl-C, or the signal with which service managers stop a process.
 pub async fn interruption() -> Result<()> {

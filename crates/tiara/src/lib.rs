@@ -5,6 +5,7 @@ mod cache;
 mod cli;
 mod compare;
 mod doctor;
+mod embedders;
 mod follow;
 mod interruption;
 mod key;

@@ -10,6 +10,7 @@ use tiara_export::OutFolder;
 
 use crate::backend::{Backend, Place};
 use crate::follow::{self, Delivery, Ending, Interest, follow};
+use crate::interruption::unless_interrupted;
 use crate::output;
 use crate::own_scorer::OwnScorer;
 use crate::settings::Settings;
@@ -111,8 +112,11 @@ pub async fn show(args: ShowArgs, settings: Settings) -> Result<ExitCode> {
 pub async fn export(args: ExportArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.search.place, &settings).await?;
     let report = backend.searches().get(&args.search.id, Selection { top: args.top, tag: None }).await?;
-    follow::export(&backend, &report, &OutFolder::open(&args.out)?).await?;
-    Ok(ExitCode::from(u8::from(report.results.is_empty())))
+    unless_interrupted(async {
+        follow::export(&backend, &report, &OutFolder::open(&args.out)?, true).await?;
+        Ok(ExitCode::from(u8::from(report.results.is_empty())))
+    })
+    .await
 }
 
 pub async fn cancel(args: Named, settings: Settings) -> Result<ExitCode> {

@@ -16,7 +16,7 @@ use axum::response::{Html, IntoResponse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use tiara_coordinator::{Caller, Turns};
+use tiara_coordinator::{Caller, TenantSlots};
 use tiara_core::{ApiError, Searches};
 
 pub use self::guard::{Hosts, WebSettings};
@@ -29,14 +29,14 @@ struct Site {
     audience: Audience,
     /// The names that the start form offers.
     models: Vec<String>,
-    picture_turns: Turns,
-    zip_turns: Turns,
+    picture_slots: TenantSlots,
+    zip_slots: TenantSlots,
 }
 
 type Shared = Arc<Site>;
 
 pub fn router(audience: Audience, hosts: Hosts, models: Vec<String>) -> Router {
-    let (picture_turns, zip_turns) = (Turns::new(files::PICTURES_AT_ONCE), Turns::new(files::ZIPS_AT_ONCE));
+    let (picture_slots, zip_slots) = (TenantSlots::new(files::PICTURES_AT_ONCE), TenantSlots::new(files::ZIPS_AT_ONCE));
     Router::new()
         .route("/", get(Html(assets::INDEX)))
         .route("/assets/{name}", get(asset))
@@ -50,7 +50,7 @@ pub fn router(audience: Audience, hosts: Hosts, models: Vec<String>) -> Router {
         .route("/api/searches/{id}/picture", get(files::picture))
         .route("/api/searches/{id}/results.zip", get(files::zip))
         .route_layer(from_fn_with_state(Arc::new(hosts), guard::guard))
-        .with_state(Arc::new(Site { audience, models, picture_turns, zip_turns }))
+        .with_state(Arc::new(Site { audience, models, picture_slots, zip_slots }))
 }
 
 async fn asset(Path(name): Path<String>) -> WebResult<impl IntoResponse> {

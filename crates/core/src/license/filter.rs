@@ -4,7 +4,7 @@ use strum::VariantArray;
 
 use super::License;
 use super::LicenseFamily::{self, By, BySa, Cc0, NoRestrictions, Pdm, UsGov};
-use crate::{Filter, SourceInfo};
+use crate::{Filter, Item, SourceInfo};
 
 /// The families that allow both commercial use and changes.
 const COMMERCIAL: [LicenseFamily; 6] = [Cc0, Pdm, By, BySa, NoRestrictions, UsGov];
@@ -32,6 +32,15 @@ impl Filter {
             }
         }
         Ok(LicenseFamily::VARIANTS.iter().copied().filter(|family| !takes_any && wanted.contains(family)).collect())
+    }
+
+    /// Tells whether an item has one of the licences that were asked for.
+    pub fn license_test(&self) -> impl Fn(&Item) -> bool + use<> {
+        let families = self.families().unwrap_or_default();
+        move |item| {
+            let license = item.license.as_deref().and_then(License::parse);
+            families.is_empty() || license.is_some_and(|license| families.contains(&license.family))
+        }
     }
 
     /// Turns what a new search asked for into the families that it stores, where none means any.

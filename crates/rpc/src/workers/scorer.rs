@@ -28,7 +28,6 @@ use crate::roomy;
 
 /// Long enough to download a model. A worker that is frozen is noticed far sooner, by its health.
 const DEADLINE: Duration = Duration::from_secs(600);
-const DESCRIPTIONS_KEPT: Duration = Duration::from_secs(30);
 
 /// Runs models only by the names that its operator has given them.
 pub struct ScorerWorker(pub Arc<dyn Scorer>);
@@ -38,7 +37,15 @@ impl ScoringWorkerService for ScorerWorker {
     type AnalyseImagesStream = BoxStream<'static, Result<AnalyseImagesResponse, Status>>;
 
     async fn describe_model(&self, request: Request<DescribeModelRequest>) -> Answer<DescribeModelResponse> {
-        answer(async { Ok((&*self.0.describe(&ModelSpec::Named(request.into_inner().model)).await?).into()) }).await
+        answer(async {
+            let DescribeModelRequest { model, known_identity } = request.into_inner();
+            let info = self.0.describe(&ModelSpec::Named(model)).await?;
+            Ok(match *info.identity == known_identity {
+                true => DescribeModelResponse { identity: known_identity, ..Default::default() },
+                false => (&*info).into(),
+            })
+        })
+        .await
     }
 
     async fn analyse_images(&self, request: Request<AnalyseImagesRequest>) -> Answer<Self::AnalyseImagesStream> {
@@ -72,7 +79,7 @@ impl ScoringWorkerService for ScorerWorker {
 pub struct RemoteScorer {
     pool: Arc<Pool>,
     /// A classifier's last layer is megabytes, and every search asks for it.
-    descriptions: moka::future::Cache<String, Arc<ModelInfo>>,
+    descriptions: moka::sync::Cache<String, Arc<ModelInfo>>,
     /// All the searches that use a model share its batches.
     batchers: moka::sync::Cache<String, Arc<Batcher<RemoteModel>>>,
 }
@@ -86,16 +93,9 @@ impl RemoteScorer {
     pub fn new(addresses: &str, transport: &Transport, token: &Secret) -> ApiResult<Self> {
         Ok(Self {
             pool: Pool::new(SERVICE_NAME, addresses, transport, token)?,
-            descriptions: moka::future::Cache::builder().time_to_live(DESCRIPTIONS_KEPT).build(),
+            descriptions: moka::sync::Cache::builder().time_to_idle(DEADLINE).build(),
             batchers: moka::sync::Cache::builder().time_to_idle(DEADLINE).build(),
         })
-    }
-
-    /// A worker may have been restarted with another file behind the name.
-    async fn forget_if_outdated(&self, name: &str, identity: &str) {
-        if self.descriptions.get(name).await.is_some_and(|info| *info.identity != *identity) {
-            self.descriptions.invalidate(name).await;
-        }
     }
 }
 
@@ -147,21 +147,22 @@ fn name(model: &ModelSpec) -> Result<&String, ScorerError> {
 impl Scorer for RemoteScorer {
     async fn describe(&self, model: &ModelSpec) -> Result<Arc<ModelInfo>, ScorerError> {
         let model = name(model)?;
-        let describe = |mut worker: ScoringWorkerServiceClient<Wire>| async move {
-            worker.describe_model(DescribeModelRequest { model: model.clone() }).await
-        };
-        let ask = async { call(&self.pool, || true, describe).await.map(|info| Arc::new(info.into())) };
-        self.descriptions.try_get_with_by_ref(model, ask).await.map_err(|error| ScorerError::clone(&error))
+        let known = self.descriptions.get(model);
+        let known_identity = known.as_ref().map(|known| known.identity.to_string()).unwrap_or_default();
+        // A worker is asked each time, since it may have been restarted with another file behind the name.
+        let request = &DescribeModelRequest { model: model.clone(), known_identity };
+        let describe =
+            |mut worker: ScoringWorkerServiceClient<Wire>| async move { worker.describe_model(request.clone()).await };
+        let answer = call(&self.pool, || true, describe).await?;
+        let info = known.filter(|known| *known.identity == answer.identity).unwrap_or_else(|| Arc::new(answer.into()));
+        self.descriptions.insert(model.clone(), info.clone());
+        Ok(info)
     }
 
     async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Verdict {
         let name = name(model)?;
         let new_batcher = || Batcher::new(RemoteModel { pool: self.pool.clone(), name: name.clone() });
-        let answer = self.batchers.get_with_by_ref(name, new_batcher).analyse(picture).await?;
-        if let Ok(analysis) = &answer {
-            self.forget_if_outdated(name, &analysis.model).await;
-        }
-        Ok(answer)
+        self.batchers.get_with_by_ref(name, new_batcher).analyse(picture).await
     }
 
     async fn analyse_text(&self, model: &ModelSpec, text: &str) -> Result<TextAnalysis, ScorerError> {
@@ -169,7 +170,6 @@ impl Scorer for RemoteScorer {
         let analyse =
             |mut worker: ScoringWorkerServiceClient<Wire>| async move { worker.analyse_text(request.clone()).await };
         let answer = call(&self.pool, || true, analyse).await?;
-        self.forget_if_outdated(&request.model, &answer.model_identity).await;
         Ok(TextAnalysis { features: answer.features.into(), model: answer.model_identity.into() })
     }
 }

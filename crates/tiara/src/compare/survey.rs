@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use tiara_bandit::Bed;
-use tiara_coordinator::{Examination, Role};
+use tiara_coordinator::{Role, SourceScorer};
 use tiara_core::{Failure, Item, Objective, digest};
 use tiara_objective::{prepare, prepare_to_score};
 use tiara_oracle::{Collection, LocalOracle};
@@ -21,6 +21,7 @@ use crate::settings::Settings;
 use crate::{backend, output};
 
 const PICTURES_AT_ONCE: usize = 64;
+const SCORES_CHECKED: usize = 16;
 const KEEP_SCORES_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub async fn score(source: &str, args: &CompareArgs, needs_hints: bool, settings: &Settings) -> Result<Arena> {
@@ -39,7 +40,7 @@ pub async fn score(source: &str, args: &CompareArgs, needs_hints: bool, settings
     };
     let coordinator = backend::coordinator(settings, Arc::new(LocalOracle::new()), scorer, Role::Local).await?;
     let survey = Survey {
-        examination: coordinator.local_session().examination(source, &objective.model).await?,
+        scorer: coordinator.local_session().source_scorer(source, &objective.model).await?,
         cache: backend::cache(settings).await?,
         objective: &objective,
         collection: collection.identity(),
@@ -54,7 +55,7 @@ pub async fn score(source: &str, args: &CompareArgs, needs_hints: bool, settings
 }
 
 struct Survey<'a> {
-    examination: Examination,
+    scorer: SourceScorer,
     cache: Arc<dyn Cache>,
     objective: &'a Objective,
     collection: &'a str,
@@ -64,7 +65,10 @@ struct Survey<'a> {
 impl Survey<'_> {
     /// NaN for a picture that has no score.
     async fn score_all(&self, items: &[Arc<Item>]) -> Result<Vec<f64>> {
-        let remembered = self.remembered(items).await;
+        let mut remembered = self.remembered(items).await;
+        if !self.still_hold(items, &remembered).await? {
+            remembered.fill(None);
+        }
         if let count @ 1.. = remembered.iter().flatten().count() {
             output::note(format_args!("Using {count} scores that this command gave before. --rescore asks it again."));
         }
@@ -91,9 +95,9 @@ impl Survey<'_> {
     }
 
     async fn score(&self, item: &Item) -> Result<Result<f64, Failure>> {
-        let output = self.examination.output(&item.url).await?;
+        let output = self.scorer.output(&item.url).await?;
         let score = output.and_then(|output| self.objective.score(&output));
-        if let (Ok(score), false) = (&score, self.examination.caches_features()) {
+        if let (Ok(score), false) = (&score, self.scorer.caches_features()) {
             self.cache
                 .put(CacheKind::Features, &self.key(item), score.to_le_bytes().to_vec().into(), KEEP_SCORES_FOR)
                 .await;
@@ -101,9 +105,21 @@ impl Survey<'_> {
         Ok(score)
     }
 
+    /// The model behind a command may have been trained again, so it is asked about a sample of the pictures.
+    async fn still_hold(&self, items: &[Arc<Item>], remembered: &[Option<f64>]) -> Result<bool> {
+        let known: Vec<_> = items.iter().zip(remembered).filter_map(|(item, score)| Some((item, (*score)?))).collect();
+        for (item, score) in known.iter().step_by(known.len().div_ceil(SCORES_CHECKED).max(1)) {
+            let output = self.scorer.output(&item.url).await?;
+            if output.and_then(|output| self.objective.score(&output)) != Ok(*score) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// A model's features are cached by content already. A command's scores are kept here, by its text.
     async fn remembered(&self, items: &[Arc<Item>]) -> Vec<Option<f64>> {
-        if self.rescore || self.examination.caches_features() {
+        if self.rescore || self.scorer.caches_features() {
             return vec![None; items.len()];
         }
         let cached = self

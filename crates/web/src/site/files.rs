@@ -29,7 +29,7 @@ pub async fn picture(
 ) -> WebResult<impl IntoResponse> {
     let session = visitor.session()?;
     let (size, edge) = if large { (ImageSize::Large, thumbnail::LARGE) } else { (ImageSize::Scored, thumbnail::TILE) };
-    let _turn = site.picture_turns.take(session).await;
+    let _slot = site.picture_slots.take(session).await;
     let jpeg = thumbnail::of(session.image(&id, &item, size).await?, edge).await?;
     let headers = [
         (header::CONTENT_TYPE, "image/jpeg"),
@@ -51,9 +51,9 @@ pub async fn zip(
     Query(HowMany { top }): Query<HowMany>,
 ) -> WebResult<impl IntoResponse> {
     let session = visitor.session()?;
-    let turn = site.zip_turns.take(session).await;
+    let slot = site.zip_slots.take(session).await;
     let report = session.get(&id, Selection { top, tag: None }).await?;
     let disposition = format!("attachment; filename=\"tiara-{}.zip\"", report.summary.id);
     let headers = [(header::CONTENT_TYPE, "application/zip".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
-    Ok((headers, Body::from_stream(archive::zip(session.clone(), report, turn))))
+    Ok((headers, Body::from_stream(archive::zip(session.clone(), report, slot))))
 }

@@ -1,0 +1,44 @@
+//! What went wrong in a search, and which of it a resume tries again.
+
+use std::collections::{BTreeMap, HashSet};
+
+use tiara_core::{Cause, Failure, Item, ItemId, Tag};
+
+#[derive(Clone, Debug, Default)]
+pub struct Failures {
+    /// Failed calls, and the items that have no score.
+    pub counts: BTreeMap<Cause, u32>,
+    /// Items whose failure may pass.
+    pub deferred: BTreeMap<ItemId, Cause>,
+    /// Tags whose latest call failed.
+    pub tags: BTreeMap<Tag, Failure>,
+    retried: HashSet<ItemId>,
+}
+
+impl Failures {
+    pub fn was_retried(&self, item: &str) -> bool {
+        self.retried.contains(item)
+    }
+
+    pub(super) fn count(&mut self, cause: Cause) {
+        *self.counts.entry(cause).or_default() += 1;
+    }
+
+    pub(super) fn item_failed(&mut self, item: &Item, cause: Cause) {
+        self.count(cause);
+        // A file that is still listed may be on a drive that is away. What it holds will not change by itself.
+        let may_pass =
+            if item.is_remote() { cause.may_pass() } else { matches!(cause, Cause::NotFound | Cause::Unreadable) };
+        if may_pass {
+            self.deferred.insert(item.id.clone(), cause);
+        }
+    }
+
+    /// An item that is tried again no longer counts by its earlier failure.
+    pub(super) fn item_started(&mut self, item: &ItemId) {
+        let Some(cause) = self.deferred.remove(item) else { return };
+        self.retried.insert(item.clone());
+        self.counts.entry(cause).and_modify(|count| *count -= 1);
+        self.counts.retain(|_, count| *count > 0);
+    }
+}
