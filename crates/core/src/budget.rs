@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Quota, Shape, SourceInfo, TenantLimits};
+use crate::{ApiError, ApiResult, Quota, Shape, SourceInfo, TenantLimits};
 
 /// What a search may spend in total.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Budget {
 
 impl Budget {
     pub const DEFAULT: Self = Self { calls: 50, images: 500 };
+    /// In place of a number of images: all of a collection's, with no cap on the calls.
+    pub const ALL: u32 = u32::MAX;
     const SMALLEST_DEFAULT: Self = Self { calls: 10, images: 60 };
 
     /// The budget of a search that names none: what the quotas allow in a minute, less a tenth for failures and the
@@ -55,10 +57,29 @@ pub struct WantedBudget {
 }
 
 impl WantedBudget {
+    /// With numbers in place of `Budget::ALL`. A collection's calls cost nothing, so they take the tenant's limit.
+    pub fn in_numbers(self, source: &SourceInfo, limits: &TenantLimits) -> ApiResult<Self> {
+        if self.images != Some(Budget::ALL) {
+            return Ok(self);
+        }
+        let refuse = |message| Err(ApiError::Invalid(message));
+        match source.collection.map(|collection| collection.items) {
+            None => refuse("only a collection can be scored whole: give --images a number".to_owned()),
+            Some(items) if items > limits.images => refuse(format!(
+                "the collection has {items} pictures, and a search may score {}: give --images a number",
+                limits.images
+            )),
+            items => Ok(Self { calls: Some(limits.calls), images: items }),
+        }
+    }
+
     /// Whoever names one total has a larger search in mind, so the quotas set the default only if neither is named.
+    /// A folder's tags are too few to go by, so all of it is scored.
     pub fn settle(self, source: &SourceInfo, limits: &TenantLimits) -> Budget {
         let is_unset = self == Self::default();
-        let default = if is_unset {
+        let default = if let Some(folder) = source.collection.filter(|it| !it.has_manifest && self.images.is_none()) {
+            Budget { calls: limits.calls, images: folder.items }
+        } else if is_unset {
             Budget::within_a_minute(&source.quota(), &source.image_limits.quota)
         } else {
             Budget::DEFAULT
@@ -104,5 +125,22 @@ mod tests {
         assert_eq!(settled(None, None), Budget { calls: 30, images: 115 });
         assert_eq!(settled(Some(40), None), Budget { calls: 40, images: 500 });
         assert_eq!(settled(None, Some(7)), Budget { calls: 30, images: 7 });
+    }
+
+    #[test]
+    fn all_of_a_collection_is_its_size_if_the_tenant_may_score_that_many() {
+        let limits = TenantLimits { calls: 300, images: 900, ..TenantLimits::default() };
+        let settled = |items: Option<u32>, has_manifest, images| {
+            let collection = items.map(|items| crate::CollectionInfo { items, has_manifest, unsupported_files: 0 });
+            let source = SourceInfo { collection, ..SourceInfo::default() };
+            let wanted = WantedBudget { calls: None, images }.in_numbers(&source, &limits);
+            wanted.ok().map(|wanted| wanted.settle(&source, &limits)).map(|budget| (budget.calls, budget.images))
+        };
+        assert_eq!(settled(Some(800), true, Some(Budget::ALL)), Some((300, 800)));
+        assert_eq!(settled(Some(800), true, None), Some((50, 500)));
+        assert_eq!(settled(Some(800), false, None), Some((300, 800)));
+        assert_eq!(settled(Some(901), false, None), Some((300, 900)));
+        assert_eq!(settled(Some(901), true, Some(Budget::ALL)), None);
+        assert_eq!(settled(None, false, Some(Budget::ALL)), None);
     }
 }

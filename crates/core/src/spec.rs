@@ -80,7 +80,7 @@ pub struct NewSearch {
 impl NewSearch {
     /// Writes the defaults that depend on the source into the spec, so that a resume never decides them again.
     pub fn settle(&mut self, source: &SourceInfo, limits: &TenantLimits) -> ApiResult<()> {
-        self.spec.budget = self.budget.settle(source, limits);
+        self.spec.budget = self.budget.in_numbers(source, limits)?.settle(source, limits);
         self.spec.filter.min_size = self.spec.shape.min_size;
         self.spec.filter.settle_licenses(source).map_err(|error| ApiError::Invalid(error.to_string()))
     }

@@ -7,7 +7,7 @@ use std::io::Write;
 use anyhow::Result;
 use comfy_table::{ContentArrangement, Table};
 use serde::Serialize;
-use tiara_core::{Cause, Report};
+use tiara_core::{Cause, Report, Summary, TenantLimits};
 
 const TAGS_OF_A_RESULT: usize = 6;
 const BEST_TAGS: usize = 8;
@@ -34,6 +34,16 @@ pub fn printable(text: &str) -> String {
 
 pub fn score(value: f64) -> String {
     if value == 0. || (0.01..1e7).contains(&value.abs()) { format!("{value:.3}") } else { format!("{value:.3e}") }
+}
+
+/// Whether the search goes through a whole collection, with no cap on its calls.
+pub fn is_whole(search: &Summary) -> bool {
+    search.budget.calls == TenantLimits::CEILING.calls
+}
+
+/// The calls that were made, out of the budget if there is one.
+pub fn calls(search: &Summary) -> String {
+    if is_whole(search) { search.calls.to_string() } else { format!("{}/{}", search.calls, search.budget.calls) }
 }
 
 pub fn print_table<'a>(

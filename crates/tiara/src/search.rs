@@ -29,6 +29,7 @@ Say what you are looking for:
 const EXAMPLES: &str = "\
 Examples:
   tiara search \"a dog on a surfboard\" --top 10 --out dogs
+  tiara search \"misty forest\" --source ~/Pictures --out picks
   tiara search --source examples/clipart.zip --class \"sports car\" --out cars
   tiara search --source openverse --like a.jpg b.jpg --license cc0,pdm --top 50
   tiara search --source flickr --exec \"python3 score.py\" --tags harbour,boat --calls 20 --json";
@@ -48,8 +49,9 @@ pub struct SearchArgs {
     /// The most requests to the source's API [default: 50; without --images, what the quotas allow in a minute]
     #[arg(long, value_name = "N")]
     calls: Option<u32>,
-    /// The most images to score [default: 500; without --calls, what the quotas allow in a minute]
-    #[arg(long, value_name = "N")]
+    /// The most images to score, or all of a collection [default: all of a plain folder, and otherwise 500; without
+    /// --calls, what the quotas allow in a minute]
+    #[arg(long, value_name = "N|all", value_parser = images_or_all)]
     images: Option<u32>,
     /// Tags to start from, in place of the source's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
@@ -128,6 +130,10 @@ pub fn policy_parser() -> impl TypedValueParser<Value = PolicyKind> {
 
 fn orientation_parser() -> impl TypedValueParser<Value = Orientation> {
     PossibleValuesParser::new(Orientation::VARIANTS).try_map(|name| name.parse::<Orientation>())
+}
+
+pub fn images_or_all(text: &str) -> Result<u32> {
+    if text.eq_ignore_ascii_case("all") { Ok(Budget::ALL) } else { text.parse().ok().context("give a number, or all") }
 }
 
 fn words(list: &[String]) -> impl Iterator<Item = &str> {

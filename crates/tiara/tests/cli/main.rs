@@ -3,6 +3,7 @@
 mod cases;
 mod comparing;
 mod fleet;
+mod folders;
 mod fuzzing;
 mod harness;
 mod limits;
