@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::BufReader;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -25,15 +24,11 @@ use super::{CollectionError, Origin, Problem};
 
 /// The file in which an export lists its pictures.
 const EXPORT_LIST: &str = "results.jsonl";
-/// A folder is not walked again until this many times the walk's duration has passed.
-const WALKS_TRUSTED: u32 = 10;
+/// Roboflow's name for the annotations in each of its folders.
+const ANNOTATIONS: &str = "_annotations.coco.json";
 
 /// How a folder looked when it was read.
-pub struct Snapshot {
-    stamp: u64,
-    taken: Instant,
-    trusted_for: Duration,
-}
+pub struct Snapshot(u64);
 
 fn stamp(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -45,9 +40,7 @@ impl Snapshot {
     pub fn is_stale(&self, container: &Container) -> bool {
         match container {
             Container::Zip(archive) => tiara_pictures::file_version(&archive.path) != archive.version,
-            Container::Folder(..) => {
-                self.taken.elapsed() > self.trusted_for && stamp(&container.files().found) != self.stamp
-            }
+            Container::Folder(..) => stamp(&container.files().found) != self.0,
         }
     }
 }
@@ -55,9 +48,7 @@ impl Snapshot {
 pub(super) fn read(reader: &Reader, indexes: Option<&Path>) -> Result<(Catalog, Origin), CollectionError> {
     let container = reader.container;
     let whole = |problem: Problem| problem.at(container.root());
-    let began = Instant::now();
     let Files { found, unreadable } = container.files();
-    let walk = began.elapsed();
 
     let mut catalog = CatalogBuilder::new(container.path_rule());
     let mut left_out = BTreeMap::<&str, Vec<&str>>::new();
@@ -90,7 +81,7 @@ pub(super) fn read(reader: &Reader, indexes: Option<&Path>) -> Result<(Catalog, 
         row.tags.extend(name.rsplit('/').skip(1).map(String::from));
         catalog.add_file(name, row).map_err(whole)?;
     }
-    let snapshot = Snapshot { stamp: stamp(&found), taken: Instant::now(), trusted_for: walk * WALKS_TRUSTED };
+    let snapshot = Snapshot(stamp(&found));
     let mut catalog = catalog.finish();
     catalog.unsupported_files = unsupported as u32;
     Ok((catalog, Origin::Files(snapshot)))
@@ -146,10 +137,13 @@ pub fn exported_files(container: &Container, folder: &str) -> Option<Vec<String>
     Some(lines.ok()?.ok()?.into_iter().filter_map(|line| Some(format!("{folder}{}", line.file_name?))).collect())
 }
 
-/// The rows of Hugging Face's metadata files in folders such as `train`, by their pictures' paths.
+/// The rows of the manifests in folders such as `train`, by their pictures' paths.
 fn metadata_rows(reader: &Reader, files: &[(String, u64)], catalog: &mut CatalogBuilder) -> HashMap<String, Row> {
     let mut rows = HashMap::new();
-    for name in METADATA {
+    if let Some(folder) = folders_with(files, "metadata.parquet").next() {
+        catalog.notice(format!("No tags were taken from {folder}metadata.parquet: save it as metadata.jsonl."));
+    }
+    for name in METADATA.into_iter().chain([ANNOTATIONS]) {
         for folder in folders_with(files, name).filter(|folder| exported_files(reader.container, folder).is_none()) {
             match reader.read(&format!("{folder}{name}"), Claim::Found) {
                 Ok((listed, _)) => {

@@ -22,6 +22,10 @@ pub fn guess_encoding(bytes: impl Read) -> io::Result<Option<&'static Encoding>>
             detector.feed(&line, false);
             sampled += line.len();
         }
+        // The file will be refused at this line.
+        if line.len() == MAX_LINE_BYTES && !line.contains(&b'\r') {
+            break;
+        }
         line.clear();
     }
     detector.feed(&[], sampled < SAMPLE_BYTES);

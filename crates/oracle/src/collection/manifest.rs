@@ -1,18 +1,17 @@
 //! Finds a folder's manifest, and reads one in whichever format it has.
 
+mod rows;
+
 use std::collections::HashSet;
 use std::path::Path;
 
 use tiara_pictures::file_version;
 
-use super::catalog::{Catalog, CatalogBuilder};
+pub use self::rows::Rows;
+use super::catalog::Catalog;
 use super::container::{Container, has_extension};
-use super::row::Row;
-use super::tags::{Separator, survey};
-use super::{CollectionError, Origin, Problem, folder, json, lines, open_images, table};
+use super::{CollectionError, Origin, Problem, folder, open_images};
 
-/// How many rows are looked at to tell what parts the tags.
-const SAMPLE_ROWS: usize = 1000;
 /// How many of a folder's tables and JSON files are tried as its manifest.
 const MAX_CANDIDATES: usize = 50;
 /// Hugging Face's names for a manifest. Tiara's exports use the first.
@@ -92,16 +91,11 @@ impl Reader<'_> {
         let container = self.container;
         let shown = container.root().join(name);
         let version = file_version(&container.file_holding(name));
-        let mut rows = Rows {
-            container,
-            catalog: CatalogBuilder::new(container.path_rule()),
-            separator: self.separator.map(Separator::chosen),
-            sample: Vec::new(),
-        };
+        let mut rows = Rows::new(container, name, self.separator);
         if open_images::is_labels_file(name) {
             open_images::read(container, name, &mut rows.catalog)?;
         } else {
-            rows.read(name, claim).map_err(|problem| problem.at(&shown))?;
+            rows.read(claim).map_err(|problem| problem.at(&shown))?;
         }
         if !rows.catalog.has_tags() {
             rows.catalog.notice(format!("{name} gives no tags. If it has some, name their column \"tags\"."));
@@ -123,52 +117,4 @@ fn candidates(names: &[String]) -> Vec<&String> {
     let tables = visible().filter(|name| has_extension(name, &["jsonl", "ndjson", "csv", "tsv"]));
     let documents = visible().filter(|name| has_extension(name, &["json"]) && !pictures.contains(&stem(name)));
     tables.chain(documents).take(MAX_CANDIDATES).collect()
-}
-
-/// Takes a manifest's rows, and holds the first ones back until it is known what parts their tags.
-pub struct Rows<'a> {
-    pub container: &'a Container,
-    pub catalog: CatalogBuilder,
-    separator: Option<Separator>,
-    sample: Vec<(u64, Row)>,
-}
-
-impl Rows<'_> {
-    fn read(&mut self, name: &str, claim: Claim) -> Result<(), Problem> {
-        let container = self.container;
-        let encoding = container.with_manifest(name, |bytes| Ok(lines::guess_encoding(bytes)?))?;
-        let read = container.with_manifest(name, |bytes| {
-            let text = &mut lines::decoded(bytes, encoding);
-            if is_table(name) { table::read(text, claim, self) } else { json::read(text, name, claim, self) }
-        });
-        // A bad row in the sample comes before whatever stopped the reading.
-        self.flush().and(read)?;
-        if let Some(encoding) = encoding {
-            let remedy = "If its accents look wrong, save it as UTF-8";
-            self.catalog.notice(format!("{name} is not UTF-8, and was read as {}. {remedy}.", encoding.name()));
-        }
-        Ok(())
-    }
-
-    pub(super) fn add(&mut self, line: u64, mut row: Row) -> Result<(), Problem> {
-        let Some(separator) = &self.separator else {
-            self.sample.push((line, row));
-            return if self.sample.len() == SAMPLE_ROWS { self.flush() } else { Ok(()) };
-        };
-        separator.split_cells(&mut row);
-        let other = row.other_file.trim();
-        if row.file.trim().is_empty() && (row.url.trim().is_empty() || self.container.has(other)) {
-            row.file = row.other_file.clone();
-        }
-        self.catalog.add(line, &row)
-    }
-
-    fn flush(&mut self) -> Result<(), Problem> {
-        if self.separator.is_none() {
-            let (separator, doubt) = survey(self.sample.iter().map(|(_, row)| row));
-            doubt.into_iter().for_each(|doubt| self.catalog.notice(doubt));
-            self.separator = Some(separator);
-        }
-        std::mem::take(&mut self.sample).into_iter().try_for_each(|(line, row)| self.add(line, row))
-    }
 }

@@ -41,7 +41,7 @@ pub enum Field {
     Creator,
     License,
     Tags,
-    /// Tags that spaces never part.
+    /// Tags that spaces seldom part.
     Labels,
     Caption,
 }

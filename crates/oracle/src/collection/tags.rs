@@ -47,7 +47,7 @@ impl Mark {
                 let winks = word.len() == 1 && (before.is_empty() || before.ends_with([' ', ',', '|', '>']));
                 !winks && !before.ends_with('_') && !after.starts_with('_')
             }
-            (Self::Bar, '｜') | (Self::Line, '\n') | (Self::Semicolon, '；' | '؛') => true,
+            (Self::Bar, '｜') | (Self::Line, '\n' | '\t') | (Self::Semicolon, '；' | '؛') => true,
             (Self::Comma, ',' | '，' | '、' | '､' | '،' | '﹐') => true,
             _ => false,
         }
@@ -77,10 +77,11 @@ impl Separator {
 
     /// Moves a row's cells of text into its tags.
     pub fn split_cells(&self, row: &mut Row) {
+        let has_tags = row.tag_cells.iter().any(|(field, _)| *field == Field::Tags);
         for (field, cell) in std::mem::take(&mut row.tag_cells) {
             row.tags.extend(match (field, self) {
                 (Field::Caption, Self::Spaces | Self::Mark(_)) => caption_tags(&cell),
-                (Field::Labels, Self::Spaces) => Self::Mark(Mark::Comma).split(&cell),
+                (Field::Labels, Self::Spaces) if has_tags => Self::Mark(Mark::Comma).split(&cell),
                 _ => self.split(&cell),
             });
         }
@@ -95,7 +96,7 @@ impl Separator {
             Self::Spaces => split(cell, |_, character| character.is_whitespace()).into_iter().map(Into::into).collect(),
             Self::Mark(usual) => {
                 let mark = [*usual].into_iter().chain(Mark::ALL).find(|mark| mark.is_in(cell)).unwrap_or(*usual);
-                mark.parts(cell).into_iter().flat_map(levels).collect()
+                mark.parts(cell).into_iter().flat_map(path_levels).flat_map(levels).collect()
             }
             Self::Exactly(separator) => cell.split(separator).map(Into::into).collect(),
             Self::None => vec![cell.into()],
@@ -112,6 +113,15 @@ pub fn levels(keyword: &str) -> Vec<String> {
     parts.flat_map(|part| part.split(" > ")).flat_map(|part| part.split(" < ")).map(Into::into).collect()
 }
 
+/// The same for `Animals/Birds/Swan` and `Animals>Birds`. Only their capitals tell those from `b/w` and `>_<`.
+fn path_levels(keyword: &str) -> Vec<&str> {
+    let parts: Vec<_> = keyword.split(['/', '>']).collect();
+    let is_name = |part: &&str| part.starts_with(char::is_uppercase) && part.contains(char::is_lowercase);
+    if parts.iter().all(is_name) { parts } else { vec![keyword] }
+}
+
+const QUOTES: [(char, char); 6] = [('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’'), ('«', '»'), ('„', '“')];
+
 /// The text between separators. A part that is wholly in quotes loses them, and may hold separators.
 fn split(cell: &str, separates: impl Fn(usize, char) -> bool) -> Vec<&str> {
     let next_separator = |from: usize| {
@@ -122,7 +132,8 @@ fn split(cell: &str, separates: impl Fn(usize, char) -> bool) -> Vec<&str> {
     let mut parts = Vec::new();
     let mut start = 0;
     while start < cell.len() {
-        let quoted = cell[start..].trim_start().strip_prefix(['"', '“']).and_then(|rest| rest.split_once(['"', '”']));
+        let quoted =
+            QUOTES.iter().find_map(|&(open, close)| cell[start..].trim_start().strip_prefix(open)?.split_once(close));
         let phrase = quoted.and_then(|(phrase, after)| {
             let closed = cell.len() - after.len();
             let (end, next) = next_separator(closed);

@@ -159,3 +159,20 @@ fn a_file_is_read_again_only_when_its_size_or_time_has_changed() {
     fs::read_dir(indexes.path()).unwrap().for_each(|index| fs::write(index.unwrap().path(), "broken").unwrap());
     assert_eq!(tag(), "beach/dog");
 }
+
+#[test]
+fn another_programs_table_is_read_from_where_its_paths_start() {
+    for (table, picture) in [
+        ("SourceFile,Subject\nphotos/a.jpg,oak", "a.jpg"),
+        ("SourceFile,Subject\nC:\\Users\\ada\\photos\\2020\\a.jpg,oak", "2020/a.jpg"),
+        ("SourceFile,Subject\nphotos/a.jpg,oak", "photos/a.jpg"),
+        ("filename,label\na.jpg,oak", "images/a.jpg"),
+        ("id,filename,tag\n1,a.jpg,oak\n2,a.jpg,oak", "train/a.jpg"),
+    ] {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("photos");
+        write(&folder, "train.csv", table);
+        write(&folder, picture, jpeg(&[]));
+        assert_lists(&folder, &[(picture, "oak")]);
+    }
+}

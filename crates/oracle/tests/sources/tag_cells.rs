@@ -42,6 +42,15 @@ fn each_convention_is_told_from_the_cells_without_a_word() {
             &["oak/o'hare", "sea", "fog/old town", ""],
         ),
         (&["c(\"a b\", \"c\")", "[{'name': 'fog'}]", "(untitled)"], &["a b/c", "fog", "(untitled)"]),
+        (
+            &["frozenset({'oak'})", "array(['a b', 'c'], dtype=object)", "(sea, old town)"],
+            &["oak", "a b/c", "sea/old town"],
+        ),
+        (
+            &["Plants/Oak, Places>Park", "AC/DC, b/w", "old town\tfog"],
+            &["plants/oak/places/park", "ac/dc/b/w", "old town/fog"],
+        ),
+        (&["'san jose' o'hare", "«old town» '90s"], &["san jose/o'hare", "old town/'90s"]),
         (&["hot dog", "ice cream;"], &["hot dog", "ice cream"]),
     ];
     for (cells, expected) in cases {
@@ -58,6 +67,11 @@ fn a_doubtful_separator_is_named_and_a_setting_decides() {
     assert_eq!(split("tags", &["a,b c"], Some("Space")).0, ["a,b/c"]);
     assert_eq!(split("tags", &["a,b c"], Some("none")).0, ["a,b c"]);
 
+    let (tags, notice) = split("tags", &["steins;gate solo coat", "cat dog sky", "fog bay"], None);
+    assert!(tags[0] == "steins;gate/solo/coat" && notice.starts_with("Spaces were taken"), "{tags:?} {notice}");
+    let (tags, notice) = split("tags", &["polar bear;ice", "hot dog", "ice cream"], None);
+    assert!(tags[0] == "polar bear/ice" && notice.starts_with("Spaces were not taken"), "{tags:?} {notice}");
+
     let (tags, notice) = split("tags", &["tower|Paris, France", "a|b", "c|d"], None);
     assert_eq!(tags[0], "tower/paris, france");
     assert!(notice.contains("Only | was taken"), "{notice}");
@@ -66,6 +80,7 @@ fn a_doubtful_separator_is_named_and_a_setting_decides() {
 #[test]
 fn a_columns_name_says_whether_it_holds_labels_or_sentences() {
     assert_eq!(split("label", &["polar bear", "cat"], None), (vec!["polar bear".into(), "cat".into()], String::new()));
+    assert_eq!(split("keywords", &["polar_bear ice"], None).0, ["polar bear/ice"]);
     assert_eq!(split("text", &["A heron stands in the lake, soft light."], None).0, ["heron/stands/lake/soft light"]);
 }
 

@@ -37,10 +37,13 @@ pub fn json_tags(value: &Value) -> Vec<String> {
 /// `None` unless the whole cell is a list.
 pub fn list_tags(cell: &str) -> Option<Vec<String>> {
     let inside = |open: &str, close: char| cell.strip_prefix(open)?.strip_suffix(close);
-    // A tag may itself be in round brackets, so those hold a list only if its entries are quoted.
-    if let Some(tuple) = ["(", "c(", "set("].into_iter().find_map(|open| inside(open, ')')) {
+    if let Some(tuple) = ["(", "c(", "set(", "frozenset(", "array("].into_iter().find_map(|open| inside(open, ')')) {
+        if tuple.starts_with(['[', '{']) {
+            return list_tags(tuple.split(", dtype=").next()?);
+        }
+        // A tag may itself be in round brackets.
         let is_quoted = tuple.is_empty() || tuple.trim_start().starts_with(['\'', '"']);
-        return is_quoted.then(|| entries(tuple));
+        return (is_quoted || tuple.contains(',') && !tuple.contains(')')).then(|| entries(tuple));
     }
     let list = inside("[", ']').or_else(|| inside("{", '}'))?;
     // Python prints a list of dictionaries as JSON with other quotes.

@@ -24,15 +24,20 @@ pub fn survey<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> (Separator, Op
     let (marked, plain): (Vec<&str>, Vec<&str>) =
         others.iter().partition(|cell| Mark::ALL.iter().any(|mark| mark.is_in(cell)));
     let phrases: Vec<&str> = plain.into_iter().filter(|cell| cell.contains(char::is_whitespace)).collect();
-    if may_be_spaced && spaced.len() > marked.len() {
+    if spaced.len() > marked.len() + if may_be_spaced { 0 } else { phrases.len() } {
         return (Separator::Spaces, None);
     }
-    if may_be_spaced && marked.is_empty() && lists.is_empty() && !has_row_for_each_tag {
+    // `steins;gate solo smile` among rows of several words, or else `black swan;lake` among longer labels.
+    let may_be_words =
+        may_be_spaced && marked.len() < phrases.len() && marked.iter().all(|cell| may_be_spaced_words(cell));
+    let long_phrases = phrases.iter().filter(|cell| cell.split_whitespace().count() > 2).count();
+    let has_no_marks = marked.is_empty() || may_be_words && long_phrases * 2 >= phrases.len();
+    if may_be_spaced && has_no_marks && lists.is_empty() && !has_row_for_each_tag {
         let doubt = phrases.last().map(|cell| doubt("Spaces were taken to part the tags", "keep", cell, "whole", ","));
         return (Separator::Spaces, doubt);
     }
     let (mark, unsure) = commonest_mark(&cells);
-    let is_rare = may_be_spaced && !marked.is_empty() && marked.len() * RARE < phrases.len();
+    let is_rare = may_be_spaced && !marked.is_empty() && (may_be_words || marked.len() * RARE < phrases.len());
     let rare = || doubt("Spaces were not taken to part the tags", "split", phrases[0], "at them", "space");
     (Separator::Mark(mark), unsure.or_else(|| is_rare.then(rare)))
 }
@@ -49,11 +54,17 @@ fn doubt(taken: &str, verb: &str, cell: &str, how: &str, setting: &str) -> Strin
 fn is_parted_by_spaces(cell: &str) -> bool {
     let words = split(cell, |_, character| character.is_whitespace());
     let joins_words = |word: &&str| word.trim_matches('_').contains(['_', ' ']);
+    words.iter().any(joins_words) && may_be_spaced_words(cell)
+}
+
+/// Whether a cell has several words, and no mark at the end of any.
+fn may_be_spaced_words(cell: &str) -> bool {
+    let words = split(cell, |_, character| character.is_whitespace());
     let ends_a_tag = |word: &&str| {
         let last = word.char_indices().next_back();
         last.is_some_and(|(at, character)| Mark::ALL.iter().any(|mark| mark.is_at(word, at, character)))
     };
-    words.len() > 1 && words.iter().any(joins_words) && !words.iter().any(ends_a_tag) && !cell.contains('\n')
+    words.len() > 1 && !words.iter().any(ends_a_tag) && !Mark::Line.is_in(cell)
 }
 
 fn commonest_mark(cells: &[&str]) -> (Mark, Option<String>) {
