@@ -13,6 +13,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ from blake3 import blake3
 
 CORES = len(os.sched_getaffinity(0))
 # Half precision may move a logit or a cosine this far.
-TOLERANCES = {"resnet18": 0.15, "dinov2": 0.01}
+TOLERANCES = {"resnet18": 0.15, "dinov2": 0.01, "siglip": 0.003}
 WARM_UP_SECONDS = 3
 # The load is that of many searches, each with a coordinator's 16 pictures in flight.
 CLIENTS, CALLS_IN_FLIGHT, PICTURES_IN_CALL = 4, 10, 16
@@ -35,18 +36,27 @@ TORCH_BATCH = 64
 
 
 def largest_difference(tiara: str, model: str, photos: list[Path]) -> float:
-    objective = ["--class", "airliner"] if model == "resnet18" else ["--like", str(photos[0])]
+    objectives = {
+        "resnet18": ["--class", "airliner"],
+        "dinov2": ["--like", str(photos[0])],
+        "siglip": ["--prompt", "a dog on a surfboard", "--model", "siglip"],
+    }
+    measure = "cosine" if model == "siglip" else "score"
 
     def scores(device: str) -> list[float]:
-        command = [tiara, "score", *photos, "--json", "--device", device, *objective]
-        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()  # type: ignore[arg-type]
-        return [json.loads(line)["score"] for line in lines]
+        command = [tiara, "score", *photos, "--json", "--device", device, *objectives[model]]
+        # With a home of its own, one device cannot find the other's features in the cache.
+        with tempfile.TemporaryDirectory() as home:
+            output = subprocess.check_output(command, env=os.environ | {"TIARA_HOME": home})  # type: ignore[arg-type]
+        return [json.loads(line)[measure] for line in output.splitlines()]
 
     return max(abs(gpu - cpu) for gpu, cpu in zip(scores("cuda"), scores("cpu"), strict=True))
 
 
 def rate(finished: Iterator[int], seconds: float) -> float:
     """Pictures a second after the warm-up, from the sizes of batches as they finish."""
+    # A worker may load a model only at its first use.
+    next(finished)
     warm = time.perf_counter() + WARM_UP_SECONDS
     while (start := time.perf_counter()) < warm:
         next(finished)
@@ -134,9 +144,7 @@ def torch_rate(model: str, photos: list[Path], seconds: float) -> float:
     torch.backends.cudnn.benchmark = True
     module = network(model).to("cuda", torch.half, memory_format=torch.channels_last)  # type: ignore[call-overload]
     with torch.inference_mode():
-        batches = finished()
-        next(batches)
-        return rate(batches, seconds)
+        return rate(finished(), seconds)
 
 
 def main() -> None:
@@ -147,6 +155,8 @@ def main() -> None:
     arguments = parser.parse_args()
     photos, token = sorted(arguments.photos.glob("*.jpg")), secrets.token_hex(16)
 
+    # A download must not fall into a measurement.
+    subprocess.run([arguments.tiara, "models", "--all"], check=True, stdout=subprocess.DEVNULL)
     with worker(arguments.tiara, token) as address:
         ours = {model: tiara_rate(address, token, model, photos, arguments.seconds) for model in TOLERANCES}
     print(f"| Model, on {CORES} cores | Tiara | PyTorch | Speed-up | Largest difference from the CPU |")

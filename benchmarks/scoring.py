@@ -13,13 +13,19 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from common import environment
+
 HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
 # Every contestant has loaded its model on each core by then. It is a whole number of the peers' batches.
 WARM_UP = 8 * CORES
 # These are scored after the timed ones, so that every core is busy to the end.
 RUN_OUT = 4 * CORES
-TIARA_FLAGS = {"resnet18": ["--class", "0"], "dinov2": ["--model", "dinov2", "--index", "0"]}
+TIARA_FLAGS = {
+    "resnet18": ["--class", "0"],
+    "dinov2": ["--model", "dinov2", "--index", "0"],
+    "siglip": ["--prompt", "a dog on a surfboard"],
+}
 
 
 @dataclass
@@ -32,11 +38,17 @@ class Contestant:
 
     def run(self, pictures: list[Path]) -> None:
         """Times the pictures between the warm-up and the run-out."""
-        environment = os.environ | {"TIARA_MODELS__RUNTIME": self.runtime}
         marks = []
         with (
+            # With a home of its own, no run finds an earlier one's features in the cache.
+            tempfile.TemporaryDirectory() as home,
             tempfile.TemporaryFile() as log,
-            subprocess.Popen(self.command + pictures, stdout=subprocess.PIPE, stderr=log, env=environment) as process,
+            subprocess.Popen(
+                self.command + pictures,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment(home) | {"TIARA_MODELS__RUNTIME": self.runtime},
+            ) as process,
         ):
             for number, _ in enumerate(process.stdout or [], 1):
                 if number in (WARM_UP, len(pictures) - RUN_OUT):
@@ -78,6 +90,12 @@ def contestants(model: str, tiara: Path, photos: Path, scratch: Path) -> list[Co
         int8 = [*score, "--onnx", scratch / "model.int8.onnx", "--preprocess", scratch / "config.json", "--index", "0"]
         entered.insert(1, peer("PyTorch with Pillow, channels last", "torch-channels-last"))
         entered.append(Contestant("Tiara, ONNX Runtime, an int8 file", int8, "onnxruntime"))
+    elif model == "siglip":
+        entered.insert(1, peer("PyTorch with Pillow, bfloat16", "torch-bfloat16"))
+        entered.insert(3, peer("ONNX Runtime with Pillow, dynamic int8", "onnxruntime-int8"))
+        exact = [*score, *TIARA_FLAGS[model], "--model", "siglip"]
+        entered.append(Contestant("Tiara, default runtime, exact", exact))
+        entered.append(Contestant("Tiara, ONNX Runtime, exact", exact, "onnxruntime"))
     else:
         int8 = [*score, "--model", "dinov2-int8", "--index", "0"]
         entered.append(Contestant("Tiara, default runtime, dinov2-int8", int8))
@@ -90,11 +108,14 @@ def main() -> None:
     parser.add_argument("tiara", type=Path, help="the binary; ORT_DYLIB_PATH must be set too")
     parser.add_argument("photos", type=Path, help="a folder of JPEG files")
     parser.add_argument("--model", choices=list(TIARA_FLAGS), action="append")
-    parser.add_argument("--pictures", type=int, default=64 * CORES, help="timed in each round; a multiple of 4")
+    parser.add_argument("--pictures", type=int, default=20 * CORES, help="timed in each round; a multiple of 4")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     photos = sorted(arguments.photos.glob("*.jpg"))
-    pictures = [photos[number % len(photos)] for number in range(WARM_UP + arguments.pictures + RUN_OUT)]
+    count = WARM_UP + arguments.pictures + RUN_OUT
+    if len(photos) < count:
+        sys.exit(f"it needs {count} different photos, since Tiara would remember a repeated one: lower --pictures")
+    pictures = photos[:count]
 
     print(
         f"| Model | On {CORES} cores | Images a second | CPU ms an image | Speed-up by CPU time |\n|---|---|---|---|---|"

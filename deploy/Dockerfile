@@ -1,6 +1,7 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile -t tiara:0.1.0 .
 #   docker build -f deploy/Dockerfile -t tiara:0.1.0-gpu --target gpu .
+# With --build-arg SIGLIP=false an image is 815 MB smaller, and cannot search by words.
 ARG ONNX_RUNTIME=1.32.0
 
 FROM rust:1.95-bookworm AS build
@@ -10,11 +11,13 @@ RUN cargo build --release --locked -p tiara
 
 FROM python:3.12-slim-bookworm AS assemble
 ARG ONNX_RUNTIME
+ARG SIGLIP=true
 RUN pip install --no-deps --target /wheel onnxruntime==$ONNX_RUNTIME
 COPY --from=build /source/target/release/tiara /source/tiara
 COPY deploy/assemble /source/deploy/
 COPY examples/clipart.zip /source/examples/
-RUN /source/deploy/assemble /source/tiara /wheel/onnxruntime/capi/libonnxruntime.so.$ONNX_RUNTIME /files
+RUN /source/deploy/assemble /source/tiara /wheel/onnxruntime/capi/libonnxruntime.so.$ONNX_RUNTIME /files \
+    $([ "$SIGLIP" = false ] || echo --all)
 
 FROM scratch AS files
 COPY --from=assemble /files /

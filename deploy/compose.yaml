@@ -27,7 +27,11 @@ x-redis: &redis
 services:
   coordinator:
     <<: *tiara
-    build: { context: .., dockerfile: deploy/Dockerfile }
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      # SIGLIP=false in deploy/.env leaves out the model for prompts, which is 815 MB.
+      args: { SIGLIP: "${SIGLIP:-true}" }
     command: serve --role coordinator --listen 0.0.0.0:7700
     ports: ["127.0.0.1:7700:7700"]
     networks: [inside, default]
