@@ -26,8 +26,13 @@ pub struct KnownTag {
 }
 
 impl KnownTag {
+    /// Whether it may be asked for, once no page of it is on its way.
+    pub fn is_open(&self) -> bool {
+        self.arm && !self.blocked && !self.retired
+    }
+
     pub fn askable(&self) -> bool {
-        self.arm && !self.blocked && !self.retired && !self.in_flight
+        self.is_open() && !self.in_flight
     }
 }
 
@@ -114,6 +119,11 @@ impl Catalog {
 
     pub fn find_item(&self, id: &str) -> Option<ItemIndex> {
         self.item_index.get(id).map(|&item| item as ItemIndex)
+    }
+
+    /// The known tags that a request asks for together. A plain tag is its only part.
+    pub fn parts(&self, request: TagIndex) -> impl Iterator<Item = TagIndex> {
+        self.tags[request].tag.parts().filter_map(|part| Some(*self.tag_index.get(part)? as TagIndex))
     }
 
     /// Where the tag's next page starts.

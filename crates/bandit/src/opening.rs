@@ -1,12 +1,12 @@
 //! The tags that a search starts from.
 
-use tiara_core::{EmbedError, Embedder, Tag};
+use tiara_core::{EmbedError, Embedder, PolicyKind, Tag};
 
 use crate::Setup;
 use crate::simd::cosine;
 
 pub struct Opening {
-    /// The user's own tags, or else the hints, if the source may be asked for any word.
+    /// The user's own tags, or else the hints if the source may be asked for any word, or a prompt's words together.
     pub favoured: Vec<Tag>,
     /// The source's tags, those nearest the hints first. Empty if the user gave tags.
     pub others: Vec<Tag>,
@@ -20,11 +20,22 @@ impl Opening {
             let others = if setup.tags.is_empty() { setup.source_tags.clone() } else { Vec::new() };
             return Ok(Self { favoured: setup.tags.clone(), others, hinted: false });
         }
-        Ok(Self {
-            favoured: if setup.open_vocabulary { setup.hints.clone() } else { Vec::new() },
-            others: nearest_first(&setup.source_tags, &setup.hints, embedder)?,
-            hinted: true,
-        })
+        let words = if setup.open_vocabulary { setup.hints.clone() } else { Vec::new() };
+        let (favoured, others) = match (&setup.prompt, setup.policy.kind) {
+            (Some(prompt), PolicyKind::Keyword | PolicyKind::Pool) => {
+                let together = &setup.hints[..setup.hints.len().min(setup.tags_at_once as usize)];
+                // `pool` orders the words by their weight, and loosens them itself.
+                let is_typed = setup.policy.kind == PolicyKind::Keyword && together.len() > 1;
+                let others = nearest_first(
+                    &[&words[..], &setup.source_tags].concat(),
+                    &[Tag::new(&prompt.to_lowercase())],
+                    embedder,
+                )?;
+                (is_typed.then(|| Tag::all_of(together)).into_iter().collect(), others)
+            }
+            _ => (words, nearest_first(&setup.source_tags, &setup.hints, embedder)?),
+        };
+        Ok(Self { favoured, others, hinted: true })
     }
 }
 

@@ -373,7 +373,9 @@ impl Planner {
     fn ready(&self) -> bool {
         let window = self.fixed_window.unwrap_or_else(|| self.policy.window(&self.ledger));
         let room = self.room();
-        self.steps - self.seen < window && (room.can_list || room.can_score) && !self.policy.awaits_page(&room)
+        self.steps - self.seen < window
+            && (room.can_list || room.can_score)
+            && !self.policy.awaits_page(&self.catalog, &room)
     }
 
     fn ending(&self) -> Done {

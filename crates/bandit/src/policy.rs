@@ -26,7 +26,7 @@ pub trait Policy: Send {
     }
 
     /// Whether to see a page that is in flight before taking any step.
-    fn awaits_page(&self, _room: &Room) -> bool {
+    fn awaits_page(&self, _catalog: &Catalog, _room: &Room) -> bool {
         false
     }
 

@@ -2,11 +2,13 @@
 //! from one model: which listed item to score, and which page to pay for. `docs/policy.md` explains the method.
 
 mod belief;
+mod conjunctions;
 mod kernel;
 mod model;
 mod novelty;
 mod pace;
 mod page_ranker;
+mod relevance;
 mod space;
 mod supply;
 mod tag_counts;
@@ -19,12 +21,14 @@ use std::sync::Arc;
 
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
-use tiara_core::{EmbedError, Embedder, moments};
+use tiara_core::{EmbedError, Embedder, Tag, moments};
 
 use self::belief::Belief;
+use self::conjunctions::Conjunctions;
 use self::novelty::{Bonuses, Novelty};
 use self::pace::Pace;
 use self::page_ranker::PageRanker;
+use self::relevance::Relevance;
 use self::space::Space;
 use crate::Setup;
 use crate::catalog::{Catalog, ItemIndex, Listing, Status, TagIndex};
@@ -59,7 +63,7 @@ pub struct Pool {
     pace: Pace,
     /// The user's tags or the hints, to be asked for before any others.
     favoured: Vec<TagIndex>,
-    /// Built-in words that become arms once the user's own tags have found something.
+    /// Built-in words and those of a prompt, which become arms once the user's own tags have found something.
     withheld: Vec<TagIndex>,
     answers_left: usize,
     shortlist: VecDeque<ItemIndex>,
@@ -76,20 +80,33 @@ impl Pool {
     ) -> Result<Self, EmbedError> {
         let mut favoured: Vec<_> = opening.favoured.iter().map(|tag| catalog.add_arm(tag)).collect();
         let others: Vec<_> = opening.others.iter().map(|tag| catalog.add_arm(tag)).collect();
-        let mut leanings: Vec<_> = setup.hints.iter().map(|hint| catalog.meet_tag(hint)).collect();
+        // A prompt's words have their say through its relevances.
+        let hints = if setup.prompt.is_some() { &[] } else { &setup.hints[..] };
+        let mut leanings: Vec<_> = hints.iter().map(|hint| catalog.meet_tag(hint)).collect();
         leanings.extend(favoured.iter().take(EMBEDDED_AT_ONCE).filter(|_| !setup.tags.is_empty()));
-        let (pages, subjects) = PageRanker::new(setup, catalog);
+        let (mut pages, built_in) = PageRanker::new(setup, catalog);
 
-        let mut withheld = if setup.open_vocabulary { subjects.clone() } else { Vec::new() };
+        let subjects = words::subjects().map(|(word, _)| catalog.meet_tag(&Tag::new(word))).collect();
+        let mut space = Space::new(embedder, catalog, subjects)?;
+        let mut withheld = if setup.open_vocabulary { built_in } else { Vec::new() };
+        space.embed(catalog, leanings.iter().chain(others.iter().take(EMBEDDED_AT_ONCE)).chain(&withheld).copied())?;
+        let relevance = |prompt| Relevance::new(prompt, &setup.hints, catalog, &mut space);
+        let relevance = setup.prompt.as_deref().map(relevance).transpose()?;
+        if let Some(words) = relevance.as_ref().map(Relevance::words) {
+            pages.conjunctions = Conjunctions::new(&words, setup.tags_at_once as usize, catalog);
+            withheld.extend(pages.conjunctions.iter().map(|request| request.tag).chain(words));
+        }
         if setup.tags.is_empty() {
             withheld.drain(..).for_each(|tag| catalog.change_tag(tag, |tag| tag.arm = true));
         }
-        let mut space = Space::new(embedder, catalog, subjects)?;
-        space.embed(catalog, leanings.iter().chain(others.iter().take(EMBEDDED_AT_ONCE)).copied())?;
-        let mut belief = Belief::new(setup.policy.lambda.unwrap_or(1.0) as f32, space, setup.budget.images as usize);
+        let noise = setup.policy.lambda.unwrap_or(1.0) as f32;
+        let mut belief = Belief::new(noise, space, relevance, setup.budget.images as usize);
         belief.lean_towards(&leanings);
+        belief.measure_new_items(catalog);
 
-        let answers_left = favoured.len() + EMPTY_ANSWERS;
+        // Each of a prompt's words may be asked for with others, and then alone.
+        let prompt_requests = if setup.prompt.is_some() { 2 * setup.hints.len() } else { 0 };
+        let answers_left = favoured.len() + prompt_requests + EMPTY_ANSWERS;
         favoured.truncate(setup.budget.calls.div_ceil(4) as usize);
         Ok(Self {
             alpha: setup.policy.alpha.map_or(ALPHA, |alpha| alpha as f32),
@@ -112,7 +129,7 @@ impl Pool {
             tags.append(&mut self.withheld);
         }
         tags.iter().for_each(|&tag| catalog.change_tag(tag, |tag| tag.arm = true));
-        tags.retain(|&tag| !self.belief.space.is_embedded(tag));
+        tags.retain(|&tag| !self.belief.space.is_embedded(tag) && self.pages.conjunctions.find(tag).is_none());
         tags.sort_unstable_by_key(|&tag| (Reverse(self.pages.counts.count(tag).carriers), tag));
         tags.dedup();
         self.belief.space.embed(catalog, tags.into_iter().take(most_embedded))?;
@@ -120,12 +137,18 @@ impl Pool {
         Ok(())
     }
 
-    fn wants_page(&self, room: &Room) -> bool {
-        room.can_list && (!room.can_score || self.pace.page_due(&room.ledger))
+    fn wants_page(&self, catalog: &Catalog, room: &Room) -> bool {
+        room.can_list && !self.awaits_words(catalog, room) && (!room.can_score || self.pace.page_due(&room.ledger))
     }
 
-    fn next_favoured(&self, catalog: &Catalog) -> Option<TagIndex> {
-        self.favoured.iter().copied().find(|&tag| catalog.tags()[tag].askable())
+    /// Whether to loosen a prompt's words depends on the page that is on its way.
+    fn awaits_words(&self, catalog: &Catalog, room: &Room) -> bool {
+        self.next_favoured(catalog, room).is_some_and(|tag| catalog.tags()[tag].in_flight)
+    }
+
+    fn next_favoured(&self, catalog: &Catalog, room: &Room) -> Option<TagIndex> {
+        let favoured = self.favoured.iter().copied().find(|&tag| catalog.tags()[tag].askable());
+        favoured.or_else(|| self.pages.conjunctions.due(catalog, room.ledger.budget))
     }
 
     /// Turns to the theme that has had the least.
@@ -172,8 +195,9 @@ impl Policy for Pool {
         pace::window(ledger)
     }
 
-    fn awaits_page(&self, room: &Room) -> bool {
-        room.can_list && !room.can_score && room.ledger.lists_in_flight > 0 && !self.pace.page_due(&room.ledger)
+    fn awaits_page(&self, catalog: &Catalog, room: &Room) -> bool {
+        let is_early = room.ledger.lists_in_flight > 0 && !self.pace.page_due(&room.ledger);
+        room.can_list && !room.can_score && (is_early || self.awaits_words(catalog, room))
     }
 
     fn steer(&mut self, catalog: &Catalog, tag: TagIndex) -> Result<(), EmbedError> {
@@ -185,7 +209,7 @@ impl Policy for Pool {
 
     fn see_page(&mut self, catalog: &mut Catalog, listing: &Listing) -> Result<(), EmbedError> {
         self.meet_new_items(catalog, EMBEDDED_AT_ONCE)?;
-        self.pages.see_page(listing);
+        self.pages.see_page(catalog, listing);
         if self.pace.page_batch() == 1 {
             self.shortlist.clear();
         }
@@ -209,8 +233,8 @@ impl Policy for Pool {
 
     fn prepare(&mut self, catalog: &Catalog, room: &Room) {
         self.shortlist.retain(|&item| catalog.items()[item].status == Status::Listed);
-        if self.wants_page(room) {
-            if self.next_favoured(catalog).or(self.pages.best(catalog)).is_none() {
+        if self.wants_page(catalog, room) {
+            if self.next_favoured(catalog, room).or(self.pages.best(catalog)).is_none() {
                 self.rank_pages(catalog, &room.ledger);
             }
         } else if self.shortlist.is_empty() {
@@ -219,8 +243,8 @@ impl Policy for Pool {
     }
 
     fn choose(&self, catalog: &Catalog, room: &Room, _chance: &mut Pcg64Mcg) -> Option<Move> {
-        if self.wants_page(room) {
-            return self.next_favoured(catalog).or(self.pages.best(catalog)).map(Move::List);
+        if self.wants_page(catalog, room) {
+            return self.next_favoured(catalog, room).or(self.pages.best(catalog)).map(Move::List);
         }
         let item = *self.shortlist.front()?;
         Some(Move::Score { item, via: catalog.items()[item].via()? })

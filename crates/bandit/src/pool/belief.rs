@@ -3,6 +3,7 @@
 use tiara_core::{dot, evenly};
 
 use super::model::{Fit, Model, share};
+use super::relevance::Relevance;
 use super::space::Space;
 use super::targets;
 use crate::catalog::{Catalog, ItemIndex, TagIndex};
@@ -18,6 +19,8 @@ const OTHERS_KEPT: usize = 128;
 const LEANING: f32 = 3.0;
 /// What is left of a hint's pull after each score.
 const FADING: f32 = 0.985;
+/// The prior mean of the target of an item whose tags say just what the prompt does.
+const BY_RELEVANCE: f32 = 4.0;
 
 /// Expected targets, less that of an average item.
 #[derive(Default)]
@@ -33,6 +36,8 @@ pub struct Belief {
     model: Model,
     /// The length of the sum of each item's tag directions.
     lengths: Vec<f32>,
+    /// Only a prompt's search has one.
+    pub relevance: Option<Relevance>,
     /// Where hints and steering point, and how hard they still pull.
     leaning: Vec<f32>,
     pull: f32,
@@ -42,10 +47,10 @@ pub struct Belief {
 }
 
 impl Belief {
-    pub fn new(noise: f32, space: Space, expected_scores: usize) -> Self {
+    pub fn new(noise: f32, space: Space, relevance: Option<Relevance>, expected_scores: usize) -> Self {
         let model = Model::new(noise, space.dimensions(), expected_scores.min(MOST_OBSERVATIONS));
         let (leaning, forecast) = (vec![0.0; space.dimensions()], Forecast::default());
-        Self { space, model, lengths: Vec::new(), leaning, pull: 0.0, forecast, fitted: None }
+        Self { space, model, lengths: Vec::new(), relevance, leaning, pull: 0.0, forecast, fitted: None }
     }
 
     /// Expects high rewards of what is like these tags, until scores say otherwise.
@@ -64,6 +69,7 @@ impl Belief {
             let without_vectors = item.tags().filter(|&tag| !self.space.is_embedded(tag)).count();
             self.lengths.push((dot(&sum, &sum) + without_vectors as f32).sqrt().max(1.0));
         }
+        self.relevance.iter_mut().for_each(|relevance| relevance.measure(catalog, &self.space));
     }
 
     pub fn learn(&mut self, catalog: &Catalog, from: usize) {
@@ -89,7 +95,7 @@ impl Belief {
         let mut forecast = std::mem::take(&mut self.forecast);
         if self.fitted.is_none_or(|(fitted_theme, age)| fitted_theme != theme || age >= refit_interval) {
             let observed: Vec<_> = self.model.observed(catalog).collect();
-            let mut fit = self.model.fit(catalog, &self.space, targets::ranked(&observed, theme));
+            let mut fit = self.fit(catalog, targets::ranked(&observed, theme));
             add_scaled(&mut fit.direction, LEANING * self.pull, &self.leaning);
             forecast = Forecast { fit, ..Forecast::default() };
             self.fitted = Some((theme, 0));
@@ -105,21 +111,38 @@ impl Belief {
     pub fn rewards(&self, catalog: &Catalog) -> Vec<f64> {
         let observed: Vec<_> = self.model.observed(catalog).map(|item| item.reward).collect();
         let (targets, mean, deviation) = targets::standardised(&observed);
-        let fit = self.model.fit(catalog, &self.space, targets);
+        let fit = self.fit(catalog, targets);
         let Forecast { fit, items, .. } = self.extended(catalog, Forecast { fit, ..Forecast::default() });
         let mut rewards: Vec<_> = items.iter().map(|target| mean + deviation * f64::from(target + fit.level)).collect();
         catalog.scored().iter().for_each(|&item| rewards[item] = catalog.items()[item].reward);
         rewards
     }
 
+    fn prior_mean(&self, item: ItemIndex) -> f32 {
+        self.relevance.as_ref().map_or(0.0, |relevance| BY_RELEVANCE * relevance.of_item(item))
+    }
+
+    /// Fits what the prior means leave unexplained.
+    fn fit(&self, catalog: &Catalog, mut targets: Vec<f32>) -> Fit {
+        let priors: Vec<_> = self.model.items().iter().map(|&item| self.prior_mean(item)).collect();
+        // Targets are relative to the scored items, however relevant those are.
+        let typical = priors.iter().sum::<f32>() / priors.len().max(1) as f32;
+        targets.iter_mut().zip(priors).for_each(|(target, prior)| *target -= prior - typical);
+        let fit = self.model.fit(catalog, &self.space, targets);
+        Fit { level: fit.level - typical, ..fit }
+    }
+
     /// Adds the tags and items that the forecast does not cover yet.
     fn extended(&self, catalog: &Catalog, Forecast { mut fit, mut tags, mut items }: Forecast) -> Forecast {
         fit.own.resize(catalog.tags().len(), 0.0);
         tags.extend((tags.len()..catalog.tags().len()).map(self.space.along(&fit.direction)));
-        items.extend(catalog.items().iter().zip(&self.lengths).skip(items.len()).map(|(item, length)| {
-            let (meaning, own) = item.tags().fold((0.0, 0.0), |sums, tag| (sums.0 + tags[tag], sums.1 + fit.own[tag]));
-            meaning / length + own * share(item)
-        }));
+        items.extend(catalog.items().iter().zip(&self.lengths).enumerate().skip(items.len()).map(
+            |(index, (item, length))| {
+                let (meaning, own) =
+                    item.tags().fold((0.0, 0.0), |sums, tag| (sums.0 + tags[tag], sums.1 + fit.own[tag]));
+                meaning / length + own * share(item) + self.prior_mean(index)
+            },
+        ));
         Forecast { fit, tags, items }
     }
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use tiara_core::Tag;
 
 use super::belief::Belief;
+use super::conjunctions::{Conjunction, Conjunctions};
 use super::novelty::Bonuses;
 use super::supply::{Evidence, Request, Supply};
 use super::tag_counts::TagCounts;
@@ -18,6 +19,10 @@ const BY_CARRIERS: f32 = 1.8;
 const GREED_RISE: f32 = 0.8;
 /// The weight of reaching untried subjects. It falls to nothing as the images are spent.
 const CURIOSITY: f32 = 1.0;
+/// How fast it rises with the relevance of the request's words to a prompt, and with the logarithm of that.
+const BY_RELEVANCE: f32 = 2.4;
+const BY_LOG_RELEVANCE: f32 = 0.8;
+const LEAST_RELEVANCE: f32 = 0.03;
 
 /// What is said of a tag before any page has shown it.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +33,7 @@ struct TagPrior {
 
 pub struct PageRanker {
     pub counts: TagCounts,
+    pub conjunctions: Conjunctions,
     supply: Supply,
     priors: Vec<TagPrior>,
     /// The best pages at the last ranking, best first.
@@ -38,12 +44,14 @@ pub struct PageRanker {
 impl PageRanker {
     /// Also returns the built-in words, which join the catalog without becoming arms.
     pub fn new(setup: &Setup, catalog: &mut Catalog) -> (Self, Vec<TagIndex>) {
-        let subjects: Vec<_> =
-            words::all().map(|(word, frequency)| (catalog.meet_tag(&Tag::new(word)), frequency)).collect();
+        let by_prompt = setup.prompt.is_some();
+        let words: Vec<_> = if by_prompt { words::for_prompts().collect() } else { words::subjects().collect() };
+        let words: Vec<_> =
+            words.into_iter().map(|(word, frequency)| (catalog.meet_tag(&Tag::new(word)), frequency)).collect();
         let source_tags = if setup.tags.is_empty() { &setup.source_tags[..] } else { &[] };
         let source_tags: Vec<_> = source_tags.iter().map(|tag| catalog.meet_tag(tag)).collect();
         let mut priors = vec![TagPrior::default(); catalog.tags().len()];
-        subjects.iter().for_each(|&(tag, frequency)| priors[tag].frequency = frequency);
+        words.iter().for_each(|&(tag, frequency)| priors[tag].frequency += frequency);
         for (rank, &tag) in source_tags.iter().enumerate() {
             let frequency = match priors[tag].frequency {
                 // A collection has counted its tags, so its order is the best guide.
@@ -53,9 +61,15 @@ impl PageRanker {
             };
             priors[tag] = TagPrior { frequency, from_source: true };
         }
-        let (counts, supply) = (TagCounts::default(), Supply::new(setup.page_size));
-        let pages = Self { counts, supply, priors, shortlist: Vec::new(), in_flight: FxHashMap::default() };
-        (pages, subjects.into_iter().map(|(tag, _)| tag).collect())
+        let pages = Self {
+            counts: TagCounts::default(),
+            conjunctions: Conjunctions::default(),
+            supply: Supply::new(setup.page_size, by_prompt),
+            priors,
+            shortlist: Vec::new(),
+            in_flight: FxHashMap::default(),
+        };
+        (pages, words.into_iter().map(|(tag, _)| tag).collect())
     }
 
     pub fn best(&self, catalog: &Catalog) -> Option<TagIndex> {
@@ -72,7 +86,7 @@ impl PageRanker {
         let (greed, curiosity) = (1.0 + GREED_RISE * (progress - 0.5), CURIOSITY * (1.0 - progress));
         let items = catalog.items().iter().zip(&forecast.items);
         let worths: Vec<_> = items.map(|(item, mean)| mean + curiosity * bonuses.coverage(item)).collect();
-        let unlisted = self.counts.unlisted(catalog, &worths);
+        let unlisted = self.counts.unlisted(catalog, &worths, &self.conjunctions);
         let request = |tag: TagIndex| {
             let TagPrior { frequency, from_source } = self.priors.get(tag).copied().unwrap_or_default();
             self.supply.request(Evidence {
@@ -84,11 +98,26 @@ impl PageRanker {
                 plainness: space.plainness(tag) / (1.0 + frequency),
             })
         };
-        let value = |tag: TagIndex| {
-            let promise = BY_MEANING * forecast.tags[tag] + BY_CARRIERS * unlisted[tag].mean();
+        self.conjunctions
+            .predict(|word| self.supply.unlisted(&request(word)) + self.counts.count(word).carriers as f32);
+        let of_tag = |tag: TagIndex| {
+            let by_prompt = belief.relevance.as_ref().map_or(0.0, |relevance| promise_of(relevance.of_tag(tag)));
+            let promise = BY_MEANING * forecast.tags[tag] + BY_CARRIERS * unlisted[tag].mean() + by_prompt;
             let strangeness = 1.0 / (1.0 + 0.3 * self.counts.count(tag).carriers as f32);
             self.supply.new_share(&request(tag)).ln() + greed * promise + curiosity * strangeness
         };
+        let of_conjunction = |together: &Conjunction| {
+            let Conjunction { tag, ref words, .. } = *together;
+            let by_prompt = belief.relevance.as_ref().map_or(0.0, |relevance| promise_of(relevance.of(space, words)));
+            let meaning = words.iter().map(|&word| forecast.tags[word]).sum::<f32>() / (words.len() as f32).sqrt();
+            // Few known items have all the words, and those of any one word are no better than they are.
+            let carriers = words.iter().map(|&word| unlisted[word].mean()).fold(unlisted[tag].mean(), f32::max);
+            let promise = BY_MEANING * meaning + BY_CARRIERS * carriers + by_prompt;
+            let new_items = unlisted[tag].count + self.conjunctions.expected_items(together);
+            let duplicates = unlisted[tag].known.saturating_sub(self.counts.count(tag).listed);
+            self.supply.share_of(new_items, duplicates).ln() + greed * promise
+        };
+        let value = |tag| self.conjunctions.find(tag).map_or_else(|| of_tag(tag), of_conjunction);
         let askable = (0..catalog.tags().len()).filter(|&tag| catalog.tags()[tag].askable());
         self.shortlist = top(askable, value, count).into_iter().map(|tag| (tag, request(tag))).collect();
     }
@@ -100,10 +129,16 @@ impl PageRanker {
         };
     }
 
-    pub fn see_page(&mut self, listing: &Listing) {
-        if let Some(request) = self.in_flight.remove(&listing.tag) {
+    pub fn see_page(&mut self, catalog: &mut Catalog, listing: &Listing) {
+        self.conjunctions.see_page(catalog, listing);
+        let is_one_tag = self.conjunctions.find(listing.tag).is_none();
+        if let Some(request) = self.in_flight.remove(&listing.tag).filter(|_| is_one_tag) {
             self.supply.learn(&request, listing.new_items);
         }
         self.counts.see_page(listing);
     }
+}
+
+fn promise_of(relevance: f32) -> f32 {
+    BY_RELEVANCE * relevance + BY_LOG_RELEVANCE * relevance.max(LEAST_RELEVANCE).ln()
 }

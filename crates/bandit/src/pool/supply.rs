@@ -19,6 +19,10 @@ const PRIOR: [(f32, f32); SIGNS] = [
     (0.25, 0.12), // plainness
 ];
 const SIGNS: usize = 10;
+/// A prompt leads to rare words far more often than scores do, so in its search the two signs of a tag that was never
+/// seen start from this weight.
+const UNSEEN_BY_PROMPT: f32 = -0.5;
+const UNSEEN_SIGNS: [usize; 2] = [7, 8];
 type Signs = SVector<f32, SIGNS>;
 
 /// What is known of a tag's size before asking for it.
@@ -54,8 +58,11 @@ pub struct Supply {
 }
 
 impl Supply {
-    pub fn new(page_size: u32) -> Self {
-        let weights = Signs::from(PRIOR.map(|(weight, _)| weight));
+    pub fn new(page_size: u32, by_prompt: bool) -> Self {
+        let mut weights = Signs::from(PRIOR.map(|(weight, _)| weight));
+        if by_prompt {
+            UNSEEN_SIGNS.into_iter().for_each(|sign| weights[sign] = UNSEEN_BY_PROMPT);
+        }
         let deviations = Signs::from(PRIOR.map(|(_, deviation)| deviation));
         let covariance = SMatrix::from_diagonal(&deviations.component_mul(&deviations));
         Self { page_size: page_size.max(1) as f32, weights, covariance, guesses: 0.0, hits: 0.0 }
@@ -83,6 +90,15 @@ impl Supply {
     pub fn new_share(&self, request: &Request) -> f32 {
         let exists = if request.is_guess { (self.hits + 1.0) / (self.guesses + 1.0) } else { 1.0 };
         exists * self.share_if_it_exists(request)
+    }
+
+    /// The same for a request with so many unlisted items, and so many known ones that it would list again.
+    pub fn share_of(&self, unlisted: f32, duplicates: u32) -> f32 {
+        unlisted / (unlisted + duplicates as f32 + self.page_size)
+    }
+
+    pub fn unlisted(&self, request: &Request) -> f32 {
+        self.weights.dot(&request.signs).min(30.0).exp()
     }
 
     fn share_if_it_exists(&self, request: &Request) -> f32 {

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::conjunctions::Conjunctions;
 use crate::catalog::{Catalog, KnownItem, KnownTag, Listing, TagIndex};
 
 /// No item stands for more than about 30 others.
@@ -41,6 +42,8 @@ impl Count {
 #[derive(Clone, Copy, Default)]
 pub struct Unlisted {
     pub count: f32,
+    /// The known items that they are estimated from.
+    pub known: u32,
     weight: f32,
     weighted_means: f32,
 }
@@ -101,7 +104,7 @@ impl TagCounts {
     }
 
     /// `means` holds each item's expected target.
-    pub fn unlisted(&self, catalog: &Catalog, means: &[f32]) -> Vec<Unlisted> {
+    pub fn unlisted(&self, catalog: &Catalog, means: &[f32], conjunctions: &Conjunctions) -> Vec<Unlisted> {
         let missed = |(index, tag): (TagIndex, &KnownTag)| match tag {
             KnownTag { retired: true, pages: 1.., .. } => 0.0,
             // A page on its way will bring some of the rest, so its near-synonyms are worth less meanwhile.
@@ -111,11 +114,15 @@ impl TagCounts {
         let missed: Vec<_> = catalog.tags().iter().enumerate().map(missed).collect();
         let mut unlisted = vec![Unlisted::default(); missed.len()];
         for (item, mean) in catalog.items().iter().zip(means) {
-            let miss = item.tags().map(|tag| missed[tag]).product::<f32>().min(1.0 - LEAST_CHANCE);
+            let is_carried = |word: &TagIndex| item.tags().any(|tag| tag == *word);
+            let together = conjunctions.iter().filter(|request| request.words.iter().all(is_carried));
+            let tags = || item.tags().chain(together.clone().map(|request| request.tag));
+            let miss = tags().map(|tag| missed[tag]).product::<f32>().min(1.0 - LEAST_CHANCE);
             let stands_for = miss / (1.0 - miss);
             // The square root keeps a few uncertain weights from deciding a mean.
             let weight = stands_for.sqrt() + 0.02;
-            for tag in item.tags() {
+            for tag in tags() {
+                unlisted[tag].known += 1;
                 unlisted[tag].count += stands_for;
                 unlisted[tag].weight += weight;
                 unlisted[tag].weighted_means += weight * mean;

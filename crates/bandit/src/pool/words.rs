@@ -31,8 +31,27 @@ const NARROW: &str = "bear elephant lion tiger zebra giraffe monkey deer fox wol
     painting drawing cartoon logo icon symbol arrow text pattern texture shape circle heart light shadow colorful \
     pink purple brown gold";
 
+/// The words that people use most when they tag or describe everyday photos. A prompt has many near-synonyms, and its
+/// search has few calls to spare for the rare ones.
+const FREQUENT: &str = "person people man men woman women boy girl child children kid kids baby young group couple \
+    crowd player family lady head face hand shirt hat suit tie dress glasses uniform jacket helmet bag backpack \
+    umbrella luggage dog cat horse horses bird birds cow cows sheep elephant giraffe bear animal animals dogs cats \
+    car cars truck bus train airplane plane jet boat boats bicycle bike motorcycle traffic road street sidewalk \
+    tracks station airport runway parking city building buildings house tower clock bridge fence wall window door \
+    sign pole light lights bench park water ocean beach sand wave lake river sky snow mountain hill field grass tree \
+    trees forest flowers rock dirt night day sunny rain room kitchen bathroom bed couch chair table desk counter \
+    floor mirror sink computer laptop keyboard phone television book camera toy food plate pizza cake sandwich fruit \
+    vegetables wine glass bottle bowl restaurant ball game baseball tennis soccer court skateboard surfboard frisbee \
+    kite ski skis white black red blue green yellow brown orange pink colorful wooden old large small sitting \
+    standing walking riding flying playing eating sleeping running jumping holding wearing smiling driving parked";
+
 /// Each word with how common it is thought to be, from 0.3 to 2.
-pub fn all() -> impl Iterator<Item = (&'static str, f32)> {
+pub fn subjects() -> impl Iterator<Item = (&'static str, f32)> {
     let broad = BROAD.split(' ').enumerate().map(|(rank, word)| (word, 1.0 + 1.0 / (1.0 + rank as f32 / 8.0)));
     broad.chain(NARROW.split(' ').map(|word| (word, 0.3)))
+}
+
+/// The words for a prompt's search, with their parts in how common they are thought to be. Some come twice.
+pub fn for_prompts() -> impl Iterator<Item = (&'static str, f32)> {
+    subjects().map(|(word, _)| (word, 1.7)).chain(FREQUENT.split(' ').map(|word| (word, 1.5)))
 }

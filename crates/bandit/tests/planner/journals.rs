@@ -15,11 +15,13 @@ use crate::world::{BED, Steps, answer, finish, noise, planner, setup};
 
 fn setups() -> impl Strategy<Value = Setup> {
     let kinds = select([PolicyKind::VARIANTS, &[PolicyKind::Pool; 5]].concat());
-    let choices = (kinds, 0..30_u32, 0..120_u32, select(vec![None, None, Some(1), Some(7)]), any::<(u64, bool)>());
-    choices.prop_map(|(kind, calls, images, window, (seed, open_vocabulary))| {
+    let choices =
+        (kinds, 0..30_u32, 0..120_u32, select(vec![None, None, Some(1), Some(7)]), any::<(u64, bool, bool)>());
+    choices.prop_map(|(kind, calls, images, window, (seed, open_vocabulary, has_prompt))| {
         let mut setup = Setup { seed, open_vocabulary, ..setup(kind, calls, images) };
         setup.policy.window = window;
-        setup
+        let hints = ["s5-0", "s5-2", "s3-7", "nothing"].map(Tag::new).into();
+        if has_prompt { Setup { prompt: Some("s5".to_owned()), hints, ..setup } } else { setup }
     })
 }
 

@@ -4,6 +4,7 @@ mod endings;
 mod evaluation;
 mod journals;
 mod paper;
+mod prompts;
 mod retries;
 mod steering;
 mod world;

@@ -45,7 +45,7 @@ pub fn reward(id: &str) -> f64 {
     3.0 * f64::from(subject(id) == 5) + noise(id)
 }
 
-/// Tags that agree up to a hyphen lie close together.
+/// Tags that agree up to a hyphen lie close together, and a sentence is the sum of its longer words.
 #[derive(Default)]
 pub struct Hyphens {
     pub embedded: AtomicUsize,
@@ -69,9 +69,10 @@ impl Embedder for Hyphens {
             let seed = text.bytes().fold(0_u64, |seed, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
             Pcg64Mcg::seed_from_u64(seed).random()
         };
+        let word = |text: &str, at: usize| random(text.split('-').next().unwrap())[at] + 0.3 * random(text)[at] - 0.5;
         let vector = |text: &&str| {
-            let family = random(text.split('-').next().unwrap());
-            family.into_iter().zip(random(text)).map(|(family, own)| family + 0.3 * own - 0.5).collect()
+            let words = || text.split(' ').filter(|word| word.len() > 2 || word == text);
+            (0..DIMENSIONS).map(|at| words().map(|text| word(text, at)).sum()).collect()
         };
         Ok(texts.iter().map(vector).collect())
     }

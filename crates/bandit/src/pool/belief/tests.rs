@@ -36,7 +36,7 @@ fn updates_agree_with_a_direct_solve_after_ten_thousand_steps() {
     let (mut catalog, mut chance) = (Catalog::default(), Pcg64Mcg::seed_from_u64(0));
     let tags: Vec<_> = (0..TAGS).map(|tag| Tag::new(&tag.to_string())).collect();
     let subjects = tags.iter().map(|tag| catalog.meet_tag(tag)).collect();
-    let mut belief = Belief::new(1.0, Space::new(Arc::new(Seeded), &catalog, subjects).unwrap(), 100);
+    let mut belief = Belief::new(1.0, Space::new(Arc::new(Seeded), &catalog, subjects).unwrap(), None, 100);
     for step in 0..10_000 {
         let tags = tags.sample(&mut chance, 2 + step % 5).cloned().collect();
         let item = catalog.meet_item(&Item { id: step.to_string().into(), tags, ..Item::default() }, None);
