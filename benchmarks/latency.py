@@ -20,9 +20,9 @@ from common import environment
 
 
 @contextmanager
-def stand_in(binaries: Path, site: str, collection: str, latency_ms: int) -> Iterator[dict[str, str]]:
+def stand_in(binaries: Path, site: str, collection: str, latency_ms: int, *flags: str) -> Iterator[dict[str, str]]:
     """Yields the settings that point Tiara at it."""
-    command = [str(binaries / "stand-in"), site, collection, "--latency-ms", str(latency_ms)]
+    command = [str(binaries / "stand-in"), site, collection, "--latency-ms", str(latency_ms), *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout

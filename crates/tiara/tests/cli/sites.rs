@@ -4,11 +4,15 @@ mod caching;
 mod defaults;
 mod doctor;
 mod failures;
+mod fallback;
 mod findings;
 pub mod keys;
+mod opt_outs;
+mod own_source;
 mod pictures;
 mod quotas;
 mod replies;
+mod sizes;
 
 use serde_json::{Value, json};
 use tiara_testkit::{Kind, Protocol, StandIn, synthetic};
@@ -69,6 +73,12 @@ impl Scene {
 
     fn birds(&self, flags: &[&str]) -> Value {
         self.tiara.json(&self.search_birds(flags))
+    }
+
+    /// The rows of the export in the folder `best`.
+    fn exported(&self) -> Vec<Value> {
+        let rows = std::fs::read_to_string(self.tiara.path("best/results.jsonl")).unwrap();
+        rows.lines().map(|row| row.parse().unwrap()).collect()
     }
 
     fn calls(&self) -> usize {

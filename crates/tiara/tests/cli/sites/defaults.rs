@@ -1,10 +1,15 @@
 //! What a search of a site spends and accepts when the user names no budget and no licence.
 
+use std::fs;
+
 use serde_json::json;
+use tiara_core::{Budget, NewSearch, WantedBudget};
+use tiara_proto::v1::Terms;
 use tiara_testkit::Protocol;
 
 use super::{Scene, assert_says, results};
 use crate::harness::result_ids;
+use crate::server::{Served, reddest, run};
 
 #[test]
 fn a_first_search_of_openverse_and_its_export_fit_in_one_minutes_quota() {
@@ -15,8 +20,19 @@ fn a_first_search_of_openverse_and_its_export_fit_in_one_minutes_quota() {
     assert!(scene.calls() <= 18 && scene.site.log().iter().all(|request| !request.faulted));
     assert_eq!(scene.downloads(), 115 + 20);
     let next = format!("tiara resume {} --calls 36 --images 230", report["id"].as_str().unwrap());
+    let opening = ran.stderr.lines().nth(1).unwrap();
+    assert_says(opening, &["18 calls", "115 images", "under a minute", "1000 downloads a day", "OPENVERSE__API_KEY"]);
     assert_says(&ran.stderr, &["Wrote 20 pictures", &next]);
     assert!(!ran.stderr.contains("waiting"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_search_of_commons_says_that_it_is_slow_and_what_a_contact_changes() {
+    let mut scene = Scene::of_birds(Protocol::Commons, 4).with_real_quotas();
+    scene.tiara.unset(|name| name.ends_with("CONTACT"));
+    let (_running, said) = scene.tiara.spawn_until(&scene.search_birds(&[]), "waiting for the quota");
+    assert_says(&said, &["10 calls", "60 images", "about 5 minutes", "COMMONS__CONTACT"]);
+    assert!(scene.downloads() >= 2 && scene.site.log().iter().all(|request| !request.faulted));
 }
 
 fn licensed(protocol: Protocol) -> Scene {
@@ -41,4 +57,27 @@ fn collections_and_sites_without_licences_stay_unfiltered() {
     scene.tiara.run(&scene.search_birds(&["--license", "commercial"])).refused(&["gives no licences"]);
     assert_eq!(results(&scene.tiara.json(&crate::searching::by_size(&[]))).len(), 4);
     assert_eq!(results(&scene.tiara.json(&crate::searching::by_size(&["--license", "commercial"]))).len(), 2);
+}
+
+#[test]
+fn licences_are_shown_in_words() {
+    let scene = licensed(Protocol::Openverse);
+    let ran = scene.tiara.run(&scene.search_birds(&["--license", "any", "--out", "best"])).succeeded();
+    let read = |name| fs::read_to_string(scene.tiara.path("best").join(name)).unwrap();
+    for text in [ran.stdout].into_iter().chain(["CREDITS.md", "report.html", "results.csv", "results.jsonl"].map(read))
+    {
+        assert_says(&text, &["CC BY-NC 4.0 (credit, non-commercial)"]);
+    }
+}
+
+#[tokio::test]
+async fn fields_that_are_unset_in_grpc_take_the_new_defaults() {
+    let scene = licensed(Protocol::Openverse);
+    let quota = ("TIARA_SOURCES__OPENVERSE__QUOTA".to_owned(), "20/1m".to_owned());
+    let served = Served::new(1, [scene.site.env(), vec![quota]].concat());
+    let us = served.tenant("us", Terms::default()).await;
+    let mut search = NewSearch { budget: WantedBudget::default(), ..reddest("openverse", 1, 1) };
+    (search.spec.tags, search.spec.policy.kind) = (vec!["bird".into()], "ucb".parse().unwrap());
+    let report = run(&us, search).await;
+    assert_eq!((report.summary.budget, report.results.len()), (Budget { calls: 18, images: 500 }, 2));
 }
