@@ -19,7 +19,8 @@ fn a_sites_page_gives_sound_items_or_a_failure() {
     for protocol in Protocol::ALL {
         let site = StandIn::start(protocol, tiara.path("pictures"));
         let list = || runtime.block_on(oracle.list(&site.source(), &Filter::default(), &Tag::new("bird"), None));
-        list().unwrap();
+        // iNaturalist's first request only looks the name up.
+        list().or_else(|_| list()).unwrap();
         let asked = site.requests(Kind::Api).pop().unwrap();
         let client = reqwest::blocking::Client::builder().no_proxy().user_agent(asked.user_agent).build().unwrap();
         let page = client.get(site.origin() + &asked.path).query(&asked.query).send().unwrap().bytes().unwrap();
