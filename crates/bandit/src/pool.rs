@@ -113,7 +113,7 @@ impl Pool {
             belief,
             pages,
             novelty: Novelty::default(),
-            pace: Pace::default(),
+            pace: Pace::new(setup.is_remote),
             favoured,
             withheld,
             answers_left,
@@ -192,7 +192,7 @@ impl Pool {
 
 impl Policy for Pool {
     fn window(&self, ledger: &Ledger) -> u32 {
-        pace::window(ledger)
+        self.pace.window(ledger)
     }
 
     fn awaits_page(&self, catalog: &Catalog, room: &Room) -> bool {

@@ -21,6 +21,8 @@ pub struct Setup {
     pub tags_at_once: u32,
     /// Whether words that no page has shown may be asked for.
     pub open_vocabulary: bool,
+    /// Whether each step waits for a round trip over a network.
+    pub is_remote: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -126,6 +126,7 @@ impl Trial {
             prompt: self.prompt.clone(),
             tags_at_once: TAGS_AT_ONCE,
             open_vocabulary: !by_keyword,
+            is_remote: false,
         }
     }
 }

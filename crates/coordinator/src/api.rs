@@ -15,8 +15,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use tiara_core::{
-    Account, ApiError, ApiResult, Command, Embedders, Filter, ImageSize, LOCAL_TENANT, Listing, NewSearch, Report,
-    Scorer, Searches, Selection, SourceOffer, Summary, Tenant, Update,
+    Account, ApiError, ApiResult, Command, Embedders, Filter, ImageSize, LOCAL_TENANT, Listing, NewSearch, Picture,
+    Report, Scorer, Searches, Selection, SourceCommand, SourceOffer, Summary, Tenant, Update,
 };
 use tiara_store::{Record, Store};
 use tokio::task::JoinHandle;
@@ -24,7 +24,7 @@ use tokio::task::JoinHandle;
 pub use self::probing::Probe;
 pub use self::slots::TenantSlots;
 pub use self::source_scorer::SourceScorer;
-use crate::fetch::{Fetcher, Gateway, Scoring, WaitLimit};
+use crate::fetch::{Fetcher, Gateway, ImageUrls, Scoring, WaitLimit};
 use crate::journal::{Order, Readers, Status, Stop, StopKind, Versioned, Wait};
 use crate::scheduler::{Role, Scheduler};
 use crate::tenants::{TenantSources, Tenants};
@@ -93,8 +93,8 @@ impl Session {
         Ok(status.into_summary(record.calls))
     }
 
-    async fn gateway(&self, source: &str, filter: &Filter) -> ApiResult<Gateway> {
-        let source = self.api.sources.resolve(&self.tenant.name, source).await?;
+    async fn gateway(&self, source: &str, command: Option<&SourceCommand>, filter: &Filter) -> ApiResult<Gateway> {
+        let source = self.api.sources.resolve(&self.tenant.name, source, command).await?;
         Ok(self.api.fetcher.open(&self.tenant.name, None, &source, filter).await?)
     }
 
@@ -181,18 +181,32 @@ impl Searches for Session {
             (progress.start.clone(), progress.find(item).ok_or_else(unknown)?.clone())
         };
         let item = found.item.unpack();
-        let url = item.large_url.as_ref().filter(|_| size == ImageSize::Large).unwrap_or(&item.url);
-        let gateway = self.gateway(&start.spec.source, &start.spec.filter).await?;
+        let large_url = item.large_url.as_deref().filter(|_| size == ImageSize::Large);
+        let urls = large_url.map_or(ImageUrls::of(&item), ImageUrls::only);
+        let spec = &start.spec;
+        let gateway = self.gateway(&spec.source, spec.source_command.as_ref(), &spec.filter).await?;
         let limit = WaitLimit::new(LONGEST_IMAGE_WAIT);
-        limit.run(gateway.image(url, Some(&found.picture), &limit.listener())).await
+        let file = limit.run(gateway.image(urls, Some(&found.picture), &limit.listener())).await?;
+        // The scored picture has proved its size, and the large one must prove its own.
+        if large_url.is_some()
+            && let Some(least) = spec.filter.min_size
+        {
+            let measured =
+                tiara_pictures::inspect(&Picture::Upload { name: String::new(), content: file.clone() }).await;
+            if !measured.is_ok_and(|((width, height), _)| width.min(height) >= least) {
+                return Err(ApiError::NotFound("its large size is smaller than the search's least size".to_owned()));
+            }
+        }
+        Ok(file)
     }
 
     async fn sources(&self) -> ApiResult<Vec<SourceOffer>> {
         let offers = self.api.sources.names().into_iter().map(|name| async {
-            match self.gateway(&name, &Filter::default()).await {
+            match self.gateway(&name, None, &Filter::default()).await {
                 Ok(gateway) => SourceOffer {
                     name,
-                    quota: gateway.info.api.unwrap_or_default().limits.quota,
+                    quota: gateway.info.quota(),
+                    quota_advice: gateway.info.api.and_then(|api| api.quota_advice),
                     image_quota: gateway.info.image_limits.quota,
                     problem: None,
                 },

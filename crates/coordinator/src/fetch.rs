@@ -1,6 +1,7 @@
 //! The one way to a source and to the models. It answers from the cache, merges identical requests, takes permits
 //! and retries.
 
+mod fallback;
 mod features;
 mod images;
 mod pages;
@@ -12,9 +13,10 @@ mod wait_limit;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tiara_core::{ApiError, Failure, Filter, Oracle, OracleError, Source, SourceInfo};
+use tiara_core::{ApiError, Cause, Failure, Filter, Oracle, OracleError, Source, SourceInfo};
 use tiara_store::{Cache, CacheKind, Store, StoreError};
 
+pub use self::fallback::ImageUrls;
 pub use self::features::{Analysed, PictureCheck};
 pub use self::pages::Fetched;
 use self::rate_limits::RateLimitQueues;
@@ -127,6 +129,7 @@ impl From<OracleError> for FetchError {
 impl From<FetchError> for ApiError {
     fn from(error: FetchError) -> Self {
         match error {
+            FetchError::Failed(failure) if failure.cause == Cause::OptedOut => Self::Forbidden(failure.to_string()),
             FetchError::Failed(failure) => Self::NotFound(format!("the source did not deliver it ({failure})")),
             FetchError::OutOfCalls => Self::Exhausted("the search's calls are spent".to_owned()),
             FetchError::Halt(halt) => halt.into(),

@@ -52,7 +52,7 @@ impl Housekeeping {
     pub async fn quotas(&self) -> ApiResult<Vec<QuotaUse>> {
         let mut quotas = Vec::new();
         for name in self.sources.names() {
-            let Ok(source) = self.sources.resolve(LOCAL_TENANT, &name).await else { continue };
+            let Ok(source) = self.sources.resolve(LOCAL_TENANT, &name, None).await else { continue };
             if source.settings.path.is_some() {
                 continue;
             }

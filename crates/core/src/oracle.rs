@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cursor, Failure, Orientation, Page, Source, SourceInfo, Tag};
+use crate::{Cursor, Failure, Orientation, Page, Source, SourceCommand, SourceInfo, Tag};
 
 /// Which items a page may hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub trait Sources: Send + Sync {
 
     /// By one of those names, or else by a collection's path.
     fn resolve(&self, name_or_path: &str) -> Result<Source, OracleError>;
+
+    /// With the settings that such a command is given.
+    fn of_command(&self, command: &SourceCommand) -> Source;
 
     /// Whether a key makes the caller someone else to this source, with a quota of their own.
     fn takes_key(&self, source: &Source) -> bool;

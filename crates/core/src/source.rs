@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
-use crate::{Limits, Quota, Tag};
+use crate::{ApiError, Limits, Quota, Tag};
 
 /// A key or token. It cannot be printed, and has no `Serialize`, so that storing one is always deliberate.
 #[derive(Clone, Deserialize)]
@@ -125,6 +125,11 @@ pub struct SourceCommand {
 impl SourceCommand {
     /// The name of its source, under which it finds its other settings.
     pub const SOURCE: &str = "exec";
+
+    pub fn refusal() -> ApiError {
+        let remedy = "search without --server, or ask its operator to register the command as sources.NAME.command";
+        ApiError::Invalid(format!("a server does not run --source-exec: {remedy}"))
+    }
 
     pub fn source(&self, configured: &BTreeMap<String, SourceSettings>) -> Source {
         let settings = SourceSettings {

@@ -179,6 +179,8 @@ pub struct SourceOffer {
     pub quota: crate::Quota,
     /// For each host that serves its images.
     pub image_quota: crate::Quota,
+    /// What a key or a contact would change.
+    pub quota_advice: Option<String>,
     /// Why it cannot be searched now, such as a missing key.
     pub problem: Option<String>,
 }

@@ -35,10 +35,8 @@ export function formatDate(milliseconds) {
   return new Date(milliseconds).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 }
 
-export function formatLicense(code) {
-  if (!code) return "Licence not stated";
-  if (code === "pdm") return "Public domain";
-  return /^by(-|$)/.test(code) ? `CC ${code.toUpperCase().replace(/-(?=\d)/, " ")}` : code.replace(/^cc0/, "CC0");
+export function formatLicense(hit) {
+  return capitalised(hit.license_in_words ?? "licence not stated");
 }
 
 export function capitalised(text) {

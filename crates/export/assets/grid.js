@@ -42,7 +42,7 @@ function createTile(host, first, ratable) {
     h("button.frame", { type: "button", onclick: () => showDetails(host, hit, ratable) }, pictureOf(host, hit)),
     h("div.row", {}, heading, ratings, copyButton(hit)),
     h("p.tags", { title: hit.tags.join(", ") }, hit.tags.join(", ")),
-    h("p.origin", {}, formatLicense(hit.license), origin && [" · ", outLink(hit.page_url, origin)]),
+    h("p.origin", { title: formatLicense(hit) }, formatLicense(hit), origin && [" · ", outLink(hit.page_url, origin)]),
   );
   return {
     element,

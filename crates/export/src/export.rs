@@ -1,11 +1,11 @@
 //! A search's results as files: the pictures, the tables that list them, their credits and the report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
-use tiara_core::{ApiResult, Hit, ImageSize, ItemId, Report, Searches};
+use tiara_core::{ApiError, ApiResult, Hit, ImageSize, ItemId, Picture, Report, Searches, remote_url};
 
 use crate::tables::{Row, csv, json_lines};
 use crate::{report, thumbnail};
@@ -24,8 +24,8 @@ const SPLIT_WORDS: [&str; 10] =
 pub struct Export<'a> {
     searches: &'a dyn Searches,
     pub(crate) report: &'a Report,
-    /// Each result's file, if its picture came.
-    names: Vec<Option<String>>,
+    /// Each result, with its file and that file's own size if its picture came.
+    written: Vec<(Hit, Option<String>)>,
     thumbnails: report::Thumbnails,
     /// A sentence for each picture that did not.
     pub problems: Vec<String>,
@@ -33,12 +33,12 @@ pub struct Export<'a> {
 
 impl<'a> Export<'a> {
     pub fn new(searches: &'a dyn Searches, report: &'a Report) -> Self {
-        Self { searches, report, names: Vec::new(), thumbnails: Default::default(), problems: Vec::new() }
+        Self { searches, report, written: Vec::new(), thumbnails: Default::default(), problems: Vec::new() }
     }
 
     /// Whether there are results, and none has its picture.
     pub fn has_failed(&self) -> bool {
-        !self.problems.is_empty() && self.problems.len() == self.names.len()
+        !self.problems.is_empty() && self.problems.len() == self.written.len()
     }
 
     /// `spares` are files from an earlier export, for pictures that the source no longer delivers.
@@ -49,19 +49,20 @@ impl<'a> Export<'a> {
             let picture = largest(searches, &report.summary.id, hit, spares.get(&hit.id)).await?;
             let is_in_report = index < report::MOST_RESULTS;
             let small = if is_in_report { thumbnail::of(picture.clone(), thumbnail::TILE).await.ok() } else { None };
-            ApiResult::Ok((picture, small))
+            let size = measured(hit, &picture).await;
+            ApiResult::Ok((picture, size, small))
         };
         stream::iter(0..report.results.len()).map(fetch).buffered(DOWNLOADS_AT_ONCE).filter_map(move |download| {
-            let hit = &report.results[self.names.len()];
-            let rank = self.names.len() + 1;
-            let file = download.map(|(picture, small)| {
+            let mut hit = report.results[self.written.len()].clone();
+            let rank = self.written.len() + 1;
+            let file = download.map(|(picture, size, small)| {
+                (hit.width, hit.height) = size;
                 self.thumbnails.extend(small.map(|small| (hit.id.clone(), small)));
-                (file_name(rank, report.results.len(), hit, &picture), picture)
+                (file_name(rank, report.results.len(), &hit, &picture), picture)
             });
-            self.names.push(file.as_ref().ok().map(|(name, _)| name.clone()));
-            std::future::ready(
-                file.map_err(|error| self.problems.push(format!("no picture for {}: {error}", hit.id))).ok(),
-            )
+            let id = hit.id.clone();
+            self.written.push((hit, file.as_ref().ok().map(|(name, _)| name.clone())));
+            std::future::ready(file.map_err(|error| self.problems.push(format!("no picture for {id}: {error}"))).ok())
         })
     }
 
@@ -74,7 +75,7 @@ impl<'a> Export<'a> {
     }
 
     fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        let results = self.report.results.iter().zip(&self.names).zip(1..);
+        let results = self.written.iter().zip(1..);
         results.map(|((hit, name), rank)| Row {
             search: &self.report.summary.id,
             rank,
@@ -88,14 +89,18 @@ impl<'a> Export<'a> {
             let file = row.file_name.map(|name| format!("`{name}`: ")).unwrap_or_default();
             format!("- {file}{}\n", markdown_text(&row.hit.credit))
         };
+        let licenses: BTreeSet<_> = self.rows().filter_map(|row| row.hit.license_in_words.as_deref()).collect();
+        let licenses = (!licenses.is_empty())
+            .then(|| format!("\nLicences: {}.\n", markdown_text(&Vec::from_iter(licenses).join("; "))));
         let notices = self.report.notices.iter().map(|notice| format!("\n{notice}\n"));
-        [CREDITS_TITLE.to_owned()].into_iter().chain(self.rows().map(credit)).chain(notices).collect()
+        [CREDITS_TITLE.to_owned()].into_iter().chain(self.rows().map(credit)).chain(licenses).chain(notices).collect()
     }
 }
 
 async fn largest(searches: &dyn Searches, search: &str, hit: &Hit, spare: Option<&PathBuf>) -> ApiResult<Bytes> {
-    if let Ok(large) = searches.image(search, &hit.id, ImageSize::Large).await {
-        return Ok(large);
+    // If the original's host opts out, no smaller copy may stand in for it.
+    if let large @ (Ok(_) | Err(ApiError::Forbidden(_))) = searches.image(search, &hit.id, ImageSize::Large).await {
+        return large;
     }
     if let Some(spare) = spare
         && let Ok(kept) = tokio::fs::read(spare).await
@@ -103,6 +108,16 @@ async fn largest(searches: &dyn Searches, search: &str, hit: &Hit, spare: Option
         return Ok(kept.into());
     }
     searches.image(search, &hit.id, ImageSize::Scored).await
+}
+
+/// A site may misstate a size. A local file is the one that was scored, so it has been measured already.
+async fn measured(hit: &Hit, picture: &Bytes) -> (u32, u32) {
+    let stated = (hit.width, hit.height);
+    if remote_url(&hit.url).is_none() {
+        return stated;
+    }
+    let upload = Picture::Upload { name: String::new(), content: picture.clone() };
+    tiara_pictures::inspect(&upload).await.map_or(stated, |(size, _)| size)
 }
 
 /// Ids come from strangers, so only letters and digits reach the file system. The extension follows the bytes.

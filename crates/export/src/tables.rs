@@ -3,8 +3,23 @@
 use serde::Serialize;
 use tiara_core::Hit;
 
-const COLUMNS: [&str; 12] =
-    ["search", "rank", "file_name", "id", "score", "tags", "url", "page_url", "title", "creator", "license", "credit"];
+const COLUMNS: [&str; 15] = [
+    "search",
+    "rank",
+    "file_name",
+    "id",
+    "score",
+    "tags",
+    "url",
+    "page_url",
+    "title",
+    "creator",
+    "license",
+    "credit",
+    "width",
+    "height",
+    "license_in_words",
+];
 
 #[derive(Serialize)]
 pub struct Row<'a> {
@@ -27,7 +42,8 @@ pub fn csv<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
         rows.into_iter().try_for_each(|Row { search, rank, file_name, hit }| {
             let (id, tags, url) = (inert(&hit.id), inert(&hit.tags.join(", ")), inert(&hit.url));
             let credits = [&hit.page_url, &hit.title, &hit.creator, &hit.license].map(optional);
-            table.serialize((search, rank, file_name, id, hit.score, tags, url, credits, inert(&hit.credit)))
+            let rest = (inert(&hit.credit), hit.width, hit.height, optional(&hit.license_in_words));
+            table.serialize((search, rank, file_name, id, hit.score, tags, url, credits, rest))
         })
     });
     let bytes = written.ok().and_then(|()| table.into_inner().ok()).expect("writing to memory cannot fail");

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiara_core::{OracleError, Source, SourceSettings, Sources, Tag};
+use tiara_core::{OracleError, Source, SourceCommand, SourceSettings, Sources, Tag};
 
 use crate::{site_names, takes_key, typed_tag};
 
@@ -12,12 +12,18 @@ pub struct ConfiguredSources(pub BTreeMap<String, SourceSettings>);
 
 impl Sources for ConfiguredSources {
     fn names(&self) -> Vec<String> {
-        let names: BTreeSet<&str> = site_names().into_iter().chain(self.0.keys().map(String::as_str)).collect();
+        // The settings of `--source-exec` are no source by themselves.
+        let configured = self.0.keys().map(String::as_str).filter(|name| *name != SourceCommand::SOURCE);
+        let names: BTreeSet<&str> = site_names().into_iter().chain(configured).collect();
         names.into_iter().map(str::to_owned).collect()
     }
 
     fn resolve(&self, name_or_path: &str) -> Result<Source, OracleError> {
         resolve(name_or_path, &self.0)
+    }
+
+    fn of_command(&self, command: &SourceCommand) -> Source {
+        command.source(&self.0)
     }
 
     fn takes_key(&self, source: &Source) -> bool {

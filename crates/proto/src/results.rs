@@ -210,19 +210,20 @@ impl From<v1::WatchSearchResponse> for Update {
 }
 
 impl From<SourceOffer> for list_sources_response::Source {
-    fn from(SourceOffer { name, quota, image_quota, problem }: SourceOffer) -> Self {
-        Self { name, quota: quota.to_string(), image_quota: image_quota.to_string(), problem }
+    fn from(SourceOffer { name, quota, image_quota, quota_advice, problem }: SourceOffer) -> Self {
+        Self { name, quota: quota.to_string(), image_quota: image_quota.to_string(), quota_advice, problem }
     }
 }
 
 impl From<list_sources_response::Source> for SourceOffer {
     fn from(
-        list_sources_response::Source { name, quota, image_quota, problem }: list_sources_response::Source,
+        list_sources_response::Source { name, quota, image_quota, quota_advice, problem }: list_sources_response::Source,
     ) -> Self {
         Self {
             name,
             quota: quota.parse().unwrap_or_default(),
             image_quota: image_quota.parse().unwrap_or_default(),
+            quota_advice,
             problem,
         }
     }

@@ -2,7 +2,7 @@
 
 use tiara_core::{
     ApiError, ApiResult, Budget, Examples, Filter, Goal, ModelSpec, NewSearch, ObjectiveSpec, Orientation, Picture,
-    PolicySpec, SearchSpec, Shape, WantedBudget,
+    PolicySpec, SearchSpec, Shape, SourceCommand, WantedBudget,
 };
 
 use crate::v1::objective::{self, Attached, Classes, Likeness, Output, Prompt, Ratings};
@@ -117,11 +117,7 @@ impl TryFrom<NewSearch> for v1::CreateSearchRequest {
 
     fn try_from(NewSearch { spec, budget, examples, exclude, key }: NewSearch) -> ApiResult<Self> {
         if spec.source_command.is_some() {
-            return Err(ApiError::Invalid(
-                "a server does not run --source-exec: search without --server, or ask its operator to register the \
-                 command as sources.NAME.command"
-                    .to_owned(),
-            ));
+            return Err(SourceCommand::refusal());
         }
         let PolicySpec { kind, alpha, lambda, epsilon, window } = spec.policy;
         let spec = v1::SearchSpec {

@@ -90,6 +90,7 @@ fn cold_page(arena: &Arena, embedder: Arc<dyn Embedder>) -> Result<Duration> {
         prompt: None,
         tags_at_once: 1,
         open_vocabulary: true,
+        is_remote: false,
     };
     let mut planner = Planner::new(setup, embedder)?;
     let Next::Step(listing) = planner.decide()? else { bail!("the search did not start") };

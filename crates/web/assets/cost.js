@@ -6,7 +6,7 @@ import { formatCount, formatDuration, formatRate } from "./format.js";
 const SECONDS_AN_IMAGE = { prompt: 0.06, classes: 0.02, like: 0.06, rate: 0.06 };
 const SECONDS_TO_START = 5;
 
-export function describeCost({ name, quota, image_quota }, { calls, images }, goal) {
+export function describeCost({ name, quota, image_quota, quota_advice }, { calls, images }, goal) {
   if (!(calls >= 1 && images >= 1)) return "Set both budgets to see the cost.";
   const waits = [timeUnder(quota, calls), timeUnder(image_quota, images)];
   const scoring = SECONDS_AN_IMAGE[goal] * images;
@@ -18,7 +18,8 @@ export function describeCost({ name, quota, image_quota }, { calls, images }, go
   const longest = quota.reduce((a, b) => (a.seconds > b.seconds ? a : b));
   const allowance = formatRate(longest.requests, longest.seconds);
   const cause = Math.max(...waits) > Math.max(scoring, 60) ? ", most of it waiting for quota" : "";
-  return `At most ${formatCount(calls, "call")} of the ${allowance} that ${name} allows, and ${time}${cause}.`;
+  const cost = `At most ${formatCount(calls, "call")} of the ${allowance} that ${name} allows, and ${time}${cause}.`;
+  return quota_advice ? `${cost} ${quota_advice}` : cost;
 }
 
 /** The seconds until the last of `count` requests may go, if nobody else uses the rolling windows. */

@@ -90,6 +90,7 @@ pub fn setup(kind: PolicyKind, calls: u32, images: u32) -> Setup {
         prompt: None,
         tags_at_once: 8,
         open_vocabulary: false,
+        is_remote: false,
     }
 }
 

@@ -24,7 +24,8 @@ impl Session {
         if !self.is_local() {
             checks::names_only(&search, &*api.embedders)?;
         }
-        let gateway = self.gateway(&search.spec.source, &search.spec.filter).await?;
+        let SearchSpec { source, source_command, filter, .. } = &search.spec;
+        let gateway = self.gateway(source, source_command.as_ref(), filter).await?;
         search.settle(&gateway.info, &self.tenant.limits)?;
         checks::search(&search, &self.tenant.limits)?;
         self.settle_names(&mut search.spec, gateway.source.name.clone());
@@ -75,7 +76,7 @@ impl Session {
                 return self.earlier(&id, &start.spec).await?.ok_or_else(key_taken);
             }
         }
-        Ok(status.into_summary(0))
+        Ok(Summary { message: Some(start.source.cost_in_words(start.spec.budget)), ..status.into_summary(0) })
     }
 
     /// A resume may come from another folder.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tiara_core::{ApiError, ApiResult, Filter, Tag};
 
 use super::Session;
-use crate::fetch::WaitLimit;
+use crate::fetch::{ImageUrls, WaitLimit};
 
 const TAGS_TRIED: usize = 2;
 /// One picture may be gone without anything being wrong.
@@ -23,7 +23,7 @@ pub struct Probe {
 impl Session {
     /// Lists a starting tag and fetches one of its pictures.
     pub async fn probe(&self, source: &str) -> ApiResult<Probe> {
-        let mut gateway = self.gateway(source, &Filter::default()).await?;
+        let mut gateway = self.gateway(source, None, &Filter::default()).await?;
         // A page from the cache would make a revoked key look healthy.
         gateway.info.keep_for = Duration::ZERO;
         let limit = WaitLimit::new(LONGEST_WAIT);
@@ -33,7 +33,7 @@ impl Session {
             let page = limit.run(async { gateway.page(tag, None, None, listener).await.page }).await?;
             let mut picture = None;
             for item in page.items.iter().take(PICTURES_TRIED) {
-                let fetched = picture.insert(limit.run(gateway.image(&item.url, None, listener)).await);
+                let fetched = picture.insert(limit.run(gateway.image(ImageUrls::of(item), None, listener)).await);
                 if !matches!(fetched, Err(ApiError::NotFound(_))) {
                     break;
                 }

@@ -3,7 +3,7 @@
 use tiara_core::{ApiResult, Failure, Filter, ModelSpec, Output};
 
 use super::Session;
-use crate::fetch::{FetchError, Gateway, Model, PictureCheck};
+use crate::fetch::{FetchError, Gateway, ImageUrls, Model, PictureCheck};
 
 pub struct SourceScorer {
     gateway: Gateway,
@@ -13,7 +13,7 @@ pub struct SourceScorer {
 impl Session {
     pub async fn source_scorer(&self, source: &str, model: &ModelSpec) -> ApiResult<SourceScorer> {
         let model = self.api.scoring.model(model).await?;
-        Ok(SourceScorer { gateway: self.gateway(source, &Filter::default()).await?, model })
+        Ok(SourceScorer { gateway: self.gateway(source, None, &Filter::default()).await?, model })
     }
 }
 
@@ -24,7 +24,7 @@ impl SourceScorer {
 
     /// The inner error is this picture's alone.
     pub async fn output(&self, url: &str) -> ApiResult<Result<Output, Failure>> {
-        match self.gateway.analyse(url, &self.model, PictureCheck::default(), &|_| {}).await {
+        match self.gateway.analyse(ImageUrls::only(url), &self.model, PictureCheck::default(), &|_| {}).await {
             Ok(analysed) => Ok(Ok(analysed.output)),
             Err(FetchError::Failed(failure)) => Ok(Err(failure)),
             Err(error) => Err(error.into()),

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::images::Download;
 use super::requests::LOCK_POLL;
-use super::{FetchError, Gateway, Listener, Model, count_lookup};
+use super::{FetchError, Gateway, ImageUrls, Listener, Model, count_lookup};
 use crate::halt::Halt;
 use crate::journal::{PictureInfo, Wait};
 
@@ -36,6 +36,8 @@ type Rejects<'a> = &'a (dyn Fn(&PictureInfo) -> Option<Cause> + Sync);
 #[derive(Clone, Copy, Default)]
 pub struct PictureCheck<'a> {
     pub rejects: Option<Rejects<'a>>,
+    /// Whether so many may be rejected that it pays to decode each picture once more before the model runs.
+    pub rejects_many: bool,
     /// Digests of the site's placeholders. One from the cache is fetched again, in case the picture is back.
     pub placeholders: &'a [String],
 }
@@ -50,28 +52,28 @@ impl PictureCheck<'_> {
 impl Gateway {
     pub async fn analyse(
         &self,
-        url: &str,
+        urls: ImageUrls<'_>,
         model: &Model,
         check: PictureCheck<'_>,
         listener: Listener<'_>,
     ) -> Result<Analysed, FetchError> {
-        let is_file = remote_url(url).is_none();
-        let version = if is_file { self.fetcher.oracle.version(&self.source, url).await } else { None };
+        let is_file = remote_url(urls.first).is_none();
+        let version = if is_file { self.fetcher.oracle.version(&self.source, urls.first).await } else { None };
         if let Some(digest) = self.known_digest(version.as_deref()).await
             && let Some(analysis) = self.cached_analysis(&model.info, &digest).await
         {
             let analysed = Analysed::new(analysis, digest, false);
             return check.apply(&analysed.picture).map(|()| analysed);
         }
-        let mut download = self.download(url, true, listener).await?;
+        let mut download = self.download(urls, true, listener).await?;
         if download.from_cache && check.placeholders.contains(&download.digest) {
             drop(download);
-            download = self.download(url, false, listener).await?;
+            download = self.download(urls, false, listener).await?;
         }
         if let Some(version) = &version {
             self.fetcher.cache.put_file_digest(version, &download.digest, self.info.keep_for).await;
         }
-        if model.info.cacheable || check.rejects.is_none() {
+        if (model.info.cacheable && !check.rejects_many) || check.rejects.is_none() {
             let analysed = self.analyse_download(download, model, listener).await?;
             return check.apply(&analysed.picture).map(|()| analysed);
         }
@@ -88,12 +90,12 @@ impl Gateway {
     /// For a picture whose features the cache has forgotten. It fails if the source now serves another picture.
     pub async fn analyse_again(
         &self,
-        url: &str,
+        urls: ImageUrls<'_>,
         scored: &PictureInfo,
         model: &Model,
         listener: Listener<'_>,
     ) -> Result<Analysed, FetchError> {
-        let download = self.verified_download(url, Some(scored), listener).await?;
+        let download = self.verified_download(urls, Some(scored), listener).await?;
         self.analyse_download(download, model, listener).await
     }
 

@@ -8,7 +8,7 @@ use url::{Position, Url};
 
 use super::rate_limits::RateLimit;
 use super::requests::{Request, Resolved};
-use super::{FetchError, Gateway, Listener, count_lookup};
+use super::{FetchError, Gateway, ImageUrls, Listener, count_lookup};
 use crate::fair::Share;
 use crate::journal::{PictureInfo, Wait};
 use crate::outages::retry_outages;
@@ -44,11 +44,11 @@ impl Gateway {
     /// An image's file. With `scored`, it is refused unless it shows the picture that was scored.
     pub async fn image(
         &self,
-        url: &str,
+        urls: ImageUrls<'_>,
         scored: Option<&PictureInfo>,
         listener: Listener<'_>,
     ) -> Result<Bytes, FetchError> {
-        let download = self.verified_download(url, scored, listener).await?;
+        let download = self.verified_download(urls, scored, listener).await?;
         self.finish(&download, true).await;
         Ok(download.bytes)
     }
@@ -62,7 +62,7 @@ impl Gateway {
         if let Some(digest) = self.known_digest(version.as_deref()).await {
             return digest == scored.digest;
         }
-        self.download(url, true, &|_| {}).await.is_ok_and(|file| file.digest == scored.digest)
+        self.download(ImageUrls::only(url), true, &|_| {}).await.is_ok_and(|file| file.digest == scored.digest)
     }
 
     /// The digest that a collection's file had when it last had this size and time.
@@ -72,13 +72,13 @@ impl Gateway {
 
     pub(super) async fn verified_download(
         &self,
-        url: &str,
+        urls: ImageUrls<'_>,
         scored: Option<&PictureInfo>,
         listener: Listener<'_>,
     ) -> Result<Download, FetchError> {
         let mut use_cache = true;
         loop {
-            let download = self.download(url, use_cache, listener).await?;
+            let download = self.download(urls, use_cache, listener).await?;
             let Err(failure) = verify(&download, scored).await else { return Ok(download) };
             self.finish(&download, false).await;
             // The cache may hold what the host served while it was out of order.
@@ -89,15 +89,20 @@ impl Gateway {
         }
     }
 
-    /// Call `finish` once it is known whether the bytes are sound.
-    pub(super) async fn download(
+    /// What was fetched without heeding its host's opt-out must not serve those who do heed it.
+    pub(super) fn image_key(&self, url: &str) -> String {
+        digest([url].into_iter().chain(self.source.settings.ignore_opt_outs.then_some("ignoring opt-outs")))
+    }
+
+    pub(super) async fn download_from(
         &self,
         url: &str,
         use_cache: bool,
+        retries: usize,
         listener: Listener<'_>,
     ) -> Result<Download, FetchError> {
         let Some(mut address) = remote_url(url) else { return self.read_file(url, listener).await };
-        let key = &digest([url]);
+        let key = &self.image_key(url);
         for _ in 0..=REDIRECTS {
             let target = &address;
             let request = Request {
@@ -105,6 +110,7 @@ impl Gateway {
                 key,
                 charge: None,
                 memory: USUAL_IMAGE,
+                retries,
                 listener,
                 cached: &|| async { if use_cache { self.cached(CacheKind::Images, key).await } else { None } }.boxed(),
                 send: &|| self.fetcher.oracle.fetch(&self.source, target.as_str()),

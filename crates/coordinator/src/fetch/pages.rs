@@ -5,7 +5,7 @@ use tiara_core::{ApiTerms, Cause, Cursor, Failure, Page, Tag, digest};
 use tiara_store::{CacheKind, FORMAT_VERSION, Lease};
 
 use super::rate_limits::RateLimit;
-use super::requests::{Request, Resolved};
+use super::requests::{RETRIES, Request, Resolved};
 use super::{FetchError, Gateway, Listener, count_lookup};
 use crate::codec::{decode, encode};
 use crate::journal::Wait;
@@ -38,6 +38,7 @@ impl Gateway {
             key,
             charge,
             memory: 0,
+            retries: RETRIES,
             listener,
             cached: &|| async move { decode(&self.cached(CacheKind::Pages, key).await?).ok() }.boxed(),
             send: &|| {

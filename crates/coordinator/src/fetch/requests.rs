@@ -17,7 +17,7 @@ use crate::journal::Wait;
 use crate::metrics::{METRICS, label};
 use crate::outages::retry_outages;
 
-const RETRIES: usize = 2;
+pub const RETRIES: usize = 2;
 /// How often a request is queued again after being told to slow down.
 const THROTTLED_RETRIES: usize = 6;
 /// It doubles each time, so that a `Retry-After` that is too short cannot use up the tries within seconds.
@@ -48,6 +48,8 @@ pub struct Request<'a, T> {
     pub charge: Option<(&'a Lease, &'a AtomicU32)>,
     /// Memory to set aside for the answer.
     pub memory: usize,
+    /// How often to try again after a failure that may pass.
+    pub retries: usize,
     pub listener: Listener<'a>,
     pub cached: &'a (dyn Fn() -> BoxFuture<'a, Option<T>> + Sync),
     pub send: &'a (dyn Fn() -> BoxFuture<'a, Result<T, OracleError>> + Sync),
@@ -70,7 +72,7 @@ impl Gateway {
     /// Adds each request that it makes to `sent`.
     pub(super) async fn request<T>(&self, request: &Request<'_, T>, sent: &mut u32) -> Result<Resolved<T>, FetchError> {
         let backoff = |first, times| ExponentialBuilder::new().with_min_delay(first).with_max_times(times);
-        let mut retries = backoff(Duration::from_millis(200), RETRIES).with_jitter().build();
+        let mut retries = backoff(Duration::from_millis(200), request.retries).with_jitter().build();
         let mut pauses = backoff(FIRST_PAUSE, THROTTLED_RETRIES).without_max_delay().build();
         let mut preliminaries = 0..PRELIMINARIES;
         let mut losses = 0..LOSSES;

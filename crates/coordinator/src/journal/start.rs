@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use tiara_core::{
-    Budget, Filter, Fingerprint, Goal, Head, Objective, ObjectiveSpec, PolicySpec, SearchSpec, Shape, SourceCommand,
-    SourceInfo, digest,
+    Budget, Cause, Filter, Fingerprint, Goal, Head, Objective, ObjectiveSpec, Orientation, PolicySpec, SearchSpec,
+    Shape, SourceCommand, SourceInfo, digest,
 };
 
 /// All that is settled when a search is created.
@@ -79,7 +79,11 @@ impl Start {
         self.objective.head == Head::Given
     }
 
-    pub fn is_too_small(&self, (width, height): (u32, u32)) -> bool {
-        self.spec.shape.min_size.is_some_and(|least| width.min(height) < least)
+    /// Why a picture of this size is not wanted, if it is not.
+    pub fn rejects_size(&self, size: (u32, u32)) -> Option<Cause> {
+        if self.spec.shape.min_size.is_some_and(|least| size.0.min(size.1) < least) {
+            return Some(Cause::TooSmall);
+        }
+        self.spec.filter.orientation.is_some_and(|wanted| wanted != Orientation::of(size)).then_some(Cause::Orientation)
     }
 }

@@ -37,7 +37,8 @@ impl Runner {
         if model.info.weights != start.model {
             return Err(Halt::model_changed());
         }
-        let source = retry_outages(|| self.sources.resolve(tenant, &start.spec.source), &waiting).await?;
+        let resolve = || self.sources.resolve(tenant, &start.spec.source, start.spec.source_command.as_ref());
+        let source = retry_outages(resolve, &waiting).await?;
         let open = || self.fetcher.open(tenant, Some(&lease.search), &source, &start.spec.filter);
         let gateway = retry_outages(open, &waiting).await?;
         Ok(StepContext { gateway, model, lease, max_calls: 0.into() })

@@ -53,11 +53,10 @@ impl Outcomes {
     fn listed(&mut self, step: u32, mut page: Page, requests: u32, journal: &mut Writer) {
         self.failed_pages = 0;
         let progress = &journal.progress;
-        let listed = page.items.len();
-        page.items.retain(|item| !item.size.is_some_and(|size| progress.start.is_too_small(size)));
-        if page.items.len() < listed {
-            *page.skipped.entry(Cause::TooSmall).or_default() += (listed - page.items.len()) as u32;
-        }
+        page.items.retain(|item| {
+            let cause = item.size.and_then(|stated| progress.start.rejects_size(stated));
+            cause.inspect(|cause| *page.skipped.entry(*cause).or_default() += 1).is_none()
+        });
         let cached = requests == 0;
         // Past their allowance, cached pages still cost no request, but they use up the policy's calls.
         let calls = if cached { u32::from(progress.cached_pages >= progress.budget.cached_pages()) } else { requests };

@@ -55,6 +55,7 @@ pub fn setup(start: &Start, sources: &TenantSources, source: &Source) -> Setup {
         prompt: start.spec.objective.prompt().map(str::to_owned),
         tags_at_once: start.source.tags_at_once,
         open_vocabulary: start.source.open_vocabulary,
+        is_remote: start.source.api.is_some(),
     }
 }
 

@@ -7,7 +7,7 @@ use futures::{FutureExt, StreamExt, stream};
 use tiara_core::{Failure, ItemId};
 
 use super::context::StepContext;
-use crate::fetch::{FetchError, Listener};
+use crate::fetch::{FetchError, ImageUrls, Listener};
 use crate::halt::Halt;
 use crate::journal::{Found, Standing};
 
@@ -42,14 +42,17 @@ pub async fn features(wanted: Wanted, context: &StepContext, listener: Listener<
             Some(analysis) => recalled.features.extend(analysis.output.features().map(|f| (id, f.clone()))),
             // One that only teaches is not worth a download, and may be from another source.
             None if found.standing != Standing::Candidate => recalled.gone.push(id),
-            None => {
-                refetches.push(
-                    async move {
-                        (id, gateway.analyse_again(&found.item.unpack().url, &found.picture, model, listener).await)
-                    }
-                    .boxed(),
-                )
-            }
+            None => refetches.push(
+                async move {
+                    (
+                        id,
+                        gateway
+                            .analyse_again(ImageUrls::of(&found.item.unpack()), &found.picture, model, listener)
+                            .await,
+                    )
+                }
+                .boxed(),
+            ),
         }
     }
     let mut failures = 0;

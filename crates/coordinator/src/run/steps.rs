@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use super::context::StepContext;
 use super::screen::Screen;
-use crate::fetch::{Analysed, FetchError, Fetched, PictureCheck};
+use crate::fetch::{Analysed, FetchError, Fetched, ImageUrls, PictureCheck};
 use crate::halt::Halt;
 use crate::journal::{PackedItem, PictureInfo, Progress, Wait};
 
@@ -72,11 +72,12 @@ impl Steps {
                         let rejects = |picture: &PictureInfo| screen.rejects(&item, picture);
                         let check = PictureCheck {
                             rejects: screen.is_active().then_some(&rejects),
+                            rejects_many: screen.is_by_shape(),
                             placeholders: &placeholders,
                         };
                         Outcome::Analysed(
                             step,
-                            context.gateway.analyse(&item.url, &context.model, check, &listener).await,
+                            context.gateway.analyse(ImageUrls::of(&item), &context.model, check, &listener).await,
                         )
                     };
                     self.tasks.spawn(scoring.instrument(span))

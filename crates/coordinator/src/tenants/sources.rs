@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tiara_core::{ApiError, ApiResult, Credential, LOCAL_TENANT, Source, Sources, Tag};
+use tiara_core::{ApiError, ApiResult, Credential, LOCAL_TENANT, Source, SourceCommand, Sources, Tag};
 
 use super::Tenants;
 
@@ -25,11 +25,13 @@ impl TenantSources {
         self.sources.typed_tag(source, words)
     }
 
-    /// The source with the key that this tenant uses. Only the machine's own user may name a path.
-    pub async fn resolve(&self, tenant: &str, name: &str) -> ApiResult<Source> {
-        let mut source = match tenant {
-            LOCAL_TENANT => self.sources.resolve(name)?,
-            _ => self.named(name)?,
+    /// The source with the key that this tenant uses. Only the machine's own user may name a path or a command.
+    pub async fn resolve(&self, tenant: &str, name: &str, command: Option<&SourceCommand>) -> ApiResult<Source> {
+        let mut source = match (tenant, command) {
+            (LOCAL_TENANT, Some(command)) => self.sources.of_command(command),
+            (LOCAL_TENANT, None) => self.sources.resolve(name)?,
+            (_, Some(_)) => return Err(SourceCommand::refusal()),
+            (_, None) => self.named(name)?,
         };
         if let Some(credential) = self.tenants.credential(tenant, &source.name).await? {
             source.settings.api_key = Some(credential.key);

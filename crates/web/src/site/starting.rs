@@ -44,6 +44,7 @@ pub async fn choices(State(site): State<Shared>, visitor: Visitor) -> WebResult<
             "name": source.name,
             "problem": source.problem,
             "budget": Budget::within_a_minute(&source.quota, &source.image_quota),
+            "quota_advice": source.quota_advice,
             "quota": windows(source.quota),
             "image_quota": windows(source.image_quota),
         })

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tiara_core::{
-    ApiTerms, Cause, Cursor, Failure, Filter, Item, Limits, Oracle, OracleError, Page, Source, SourceInfo,
-    SourceSettings, Sources, Tag, digest,
+    ApiTerms, Cause, Cursor, Failure, Filter, Item, Limits, Oracle, OracleError, Page, Source, SourceCommand,
+    SourceInfo, SourceSettings, Sources, Tag, digest,
 };
 use tokio::time::{Instant, sleep};
 
@@ -95,6 +95,10 @@ impl Sources for FakeSite {
 
     fn resolve(&self, name: &str) -> Result<Source, OracleError> {
         Ok(Source { name: name.to_owned(), settings: SourceSettings::default() })
+    }
+
+    fn of_command(&self, command: &SourceCommand) -> Source {
+        command.source(&Default::default())
     }
 
     fn takes_key(&self, source: &Source) -> bool {

@@ -1,11 +1,12 @@
 //! What a search of a site spends and accepts when the user names no budget and no licence.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::json;
 use tiara_core::{Budget, NewSearch, WantedBudget};
 use tiara_proto::v1::Terms;
-use tiara_testkit::Protocol;
+use tiara_testkit::{Kind, Protocol, most_at_once};
 
 use super::{Scene, assert_says, results};
 use crate::harness::result_ids;
@@ -14,11 +15,13 @@ use crate::server::{Served, reddest, run};
 #[test]
 fn a_first_search_of_openverse_and_its_export_fit_in_one_minutes_quota() {
     let scene = Scene::new(Protocol::Openverse, 800).with_real_quotas();
+    scene.site.set_latency(Duration::from_millis(50));
     let ran = scene.tiara.run(&scene.search(&["--out", "best", "--json"])).succeeded();
     let report = ran.json();
     assert_eq!((&report["budget"], &report["images"]), (&json!({ "calls": 18, "images": 115 }), &json!(115)));
     assert!(scene.calls() <= 18 && scene.site.log().iter().all(|request| !request.faulted));
     assert_eq!(scene.downloads(), 115 + 20);
+    assert!(most_at_once(&scene.site.requests(Kind::Image)[..115]) > 1, "round trips overlap");
     let next = format!("tiara resume {} --calls 36 --images 230", report["id"].as_str().unwrap());
     let opening = ran.stderr.lines().nth(1).unwrap();
     assert_says(opening, &["18 calls", "115 images", "under a minute", "1000 downloads a day", "OPENVERSE__API_KEY"]);

@@ -19,11 +19,14 @@ fn with_a_tenth_of_requests_failing_it_finishes_and_neither_scores_nor_caches_a_
         let report = scene.report(&flags);
         assert_eq!((&report["state"], &report["calls"]), (&json!("finished"), &json!(scene.calls())), "{protocol}");
         // A page in place of a picture is the one failure that is not tried again.
-        assert_eq!((&report["images"], &report["failures"]), (&json!(47), &json!({ "not_an_image": 1 })), "{protocol}");
+        // Openverse has each picture at a second address.
+        let (lost, failures) =
+            if protocol == Protocol::Openverse { (0, json!({})) } else { (1, json!({ "not_an_image": 1 })) };
+        assert_eq!((&report["images"], &report["failures"]), (&json!(48 - lost), &failures), "{protocol}");
 
         scene.site.inject(|_| None);
         let (downloads, again) = (scene.downloads(), scene.report(&flags));
-        assert_eq!((&again["images"], scene.downloads() - downloads), (&json!(48), 1), "{protocol}");
+        assert_eq!((&again["images"], scene.downloads() - downloads), (&json!(48), lost), "{protocol}");
         let size = |n| fs::metadata(scene.tiara.path(&format!("pictures/images/{n}.png"))).unwrap().len();
         let sizes: HashSet<_> = (0..48).map(size).collect();
         let mut scores = [&report, &again].into_iter().flat_map(results).map(|hit| hit["score"].as_f64().unwrap());

@@ -61,9 +61,12 @@ fn the_least_size_holds_for_the_saved_file_although_the_site_overstates_it() {
 
 #[test]
 fn a_large_size_that_is_too_small_is_not_saved_in_place_of_the_scored_one() {
-    let (scene, small) = (Scene::of_birds(Protocol::Flickr, 1), synthetic::picture(0, 20));
+    let scene = Scene::of_birds(Protocol::Flickr, 1);
+    let scored = image::open(scene.tiara.path("pictures/images/0.png")).unwrap();
+    scored.resize_exact(112, 28, image::imageops::Lanczos3).save(scene.tiara.path("small.png")).unwrap();
+    let small = std::fs::read(scene.tiara.path("small.png")).unwrap();
     scene.site.inject(move |request| request.path.ends_with("1024.jpg").then(|| Fault::reply(200, small.clone())));
-    for (flags, saved) in [(&["--out", "best"][..], [20, 32]), (&["--out", "best", "--min-size", "30"], [128, 32])] {
+    for (flags, saved) in [(&["--out", "best"][..], [112, 28]), (&["--out", "best", "--min-size", "30"], [128, 32])] {
         assert_eq!(size(&scene.birds(flags)["results"][0]), json!([1024, 682]));
         assert_eq!(size(&scene.exported()[0]), json!(saved));
     }
