@@ -102,3 +102,14 @@ fn check_version(version: &str) -> StoreResult<()> {
         _ => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn redis_before_7_is_refused() {
+        assert!(check_version("6.2.14").unwrap_err().to_string().contains("needs 7.0 or later"));
+        assert_eq!(["7.0.15", "10.0.1"].map(check_version), [Ok(()), Ok(())]);
+    }
+}

@@ -14,6 +14,9 @@ use crate::process::{Daemon, free_port};
 pub const ADMIN_TOKEN: &str = "admin-canary";
 /// The name of a registered model that costs next to nothing. Its three features are a picture's mean colour.
 pub const CHEAP_MODEL: &str = "colour";
+/// The other model of `Fleet::restart_scorer` scores above this, and the usual one below.
+pub const OTHER_MODELS_SCORES: f64 = 100.;
+const MODEL_FILE: &str = "colour.onnx";
 
 /// The binary with none of the caller's settings, and with every site pointed at a closed port on loopback.
 pub fn isolated(binary: &Path) -> Command {
@@ -28,8 +31,12 @@ pub fn isolated(binary: &Path) -> Command {
 }
 
 pub fn write_cheap_model(path: &Path) {
+    write_colour_model(path, "[0.485, 0.456, 0.406]");
+}
+
+fn write_colour_model(path: &Path, mean: &str) {
     let mut graph = Graph::new(Element::Float);
-    graph.add_metadata("mean", "[0.485, 0.456, 0.406]");
+    graph.add_metadata("mean", mean);
     graph.add_metadata("std", "[0.229, 0.224, 0.225]");
     let input = graph.input(Element::Float, &[None, Some(3), Some(8), Some(8)]);
     let means = graph.apply_with("ReduceMean", &[input], [Attribute::of_ints("axes", &[2, 3])]);
@@ -92,13 +99,23 @@ impl Fleet {
         self.folder.path()
     }
 
+    /// Restarts the first scoring worker with another file behind `CHEAP_MODEL`, or with the usual one again.
+    pub fn restart_scorer(&mut self, with_other_model: bool) {
+        let model = self.folder.path().join(MODEL_FILE);
+        if with_other_model {
+            write_colour_model(&model, "[-100, -100, -100]");
+        }
+        self.scorers[0].restart();
+        write_cheap_model(&model);
+    }
+
     pub fn processes(&self) -> impl Iterator<Item = &Daemon> {
         self.coordinators.iter().chain(&self.oracles).chain(&self.scorers)
     }
 
     fn empty(binary: &Path, variables: Vec<(String, String)>) -> Self {
         let folder = TempDir::new().expect("there is a scratch folder");
-        let model = folder.path().join("colour.onnx");
+        let model = folder.path().join(MODEL_FILE);
         write_cheap_model(&model);
         let own = [
             ("TIARA_ADMIN_TOKEN".to_owned(), ADMIN_TOKEN.to_owned()),

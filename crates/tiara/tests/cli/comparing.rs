@@ -143,9 +143,20 @@ fn a_collection_is_scored_once_and_a_broken_picture_is_never_a_result() {
     assert_eq!((tiara.pictures_scored(), mean(&first, "best"), mean(&first, "quality")), (23, smallest, 1.0));
     assert!(first.iter().all(|run| !run["ids"].as_array().unwrap().contains(&"item-3".into())));
 
-    assert_eq!((runs(&tiara, &args), tiara.pictures_scored()), (first, 23));
+    // Every second picture is scored again, as the sample that shows the command to be unchanged.
+    assert_eq!((runs(&tiara, &args), tiara.pictures_scored()), (first, 23 + 12));
     runs(&tiara, &[&args[..], &["--rescore"]].concat());
-    assert_eq!(tiara.pictures_scored(), 46);
+    assert_eq!(tiara.pictures_scored(), 23 + 12 + 23);
+}
+
+#[test]
+fn a_command_whose_scores_have_changed_is_asked_again() {
+    let tiara = Tiara::with_pictures(24);
+    let args = [command("--source pictures --policy pool --seeds 1 --exec"), vec!["sh scorer"]].concat();
+    tiara.write("scorer", BY_SIZE);
+    let largest = mean(&runs(&tiara, &args), "best");
+    tiara.write("scorer", BY_SIZE.replace("wc -c < \"$file\"", "echo $((2 * $(wc -c < \"$file\")))"));
+    assert_eq!(mean(&runs(&tiara, &args), "best"), 2. * largest);
 }
 
 #[test]

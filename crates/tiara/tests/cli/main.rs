@@ -7,6 +7,7 @@ mod folders;
 mod fuzzing;
 mod harness;
 mod limits;
+mod machine;
 mod prompts;
 mod resuming;
 mod scoring;

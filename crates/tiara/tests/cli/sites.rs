@@ -3,6 +3,7 @@
 mod caching;
 mod defaults;
 mod doctor;
+mod exports;
 mod failures;
 mod fallback;
 mod findings;

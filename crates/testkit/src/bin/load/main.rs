@@ -38,7 +38,7 @@ enum Trial {
     },
     /// Times create and get while a quota paces the searches, then measures searches that only wait
     Paced,
-    /// Keeps searches coming while processes are killed and frozen and the site fails
+    /// Keeps searches coming while processes are killed and frozen, the site fails, the store fills and a model changes
     Soak {
         #[arg(long, default_value = "20m", value_parser = humantime::parse_duration)]
         duration: Duration,

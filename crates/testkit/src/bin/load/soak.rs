@@ -1,27 +1,30 @@
-use std::cell::{Cell, RefCell};
+mod faults;
+
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use backon::{ConstantBuilder, Retryable};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
-use rand::{RngExt, SeedableRng};
-use rand_pcg::Pcg64;
-use tiara_core::{Budget, Command, Searches, State, Update};
+use tiara_core::{ApiResult, Budget, Command, Hit, Searches, State, Summary, Update};
 use tiara_rpc::Client;
-use tiara_testkit::{Daemon, Fault, Kind, busiest_window};
+use tiara_testkit::fleet::OTHER_MODELS_SCORES;
+use tiara_testkit::{Kind, busiest_window};
+use tokio::sync::RwLock;
 use tokio::time::sleep;
 
+use self::faults::{Faults, is_placeholder};
 use crate::Args;
-use crate::process::mebibytes;
 use crate::rig::{Rig, search};
 
 const USERS: usize = 24;
 const BUDGET: Budget = Budget { calls: 10, images: 100 };
 const QUOTA: usize = 20;
 const PERIOD: Duration = Duration::from_secs(4);
-const SITE_FAULTS_PERCENT: u32 = 5;
-const REPORT_EVERY: Duration = Duration::from_secs(120);
+/// A search or a request that fails this often, a second apart, has outlasted any of the faults.
+const MOST_TRIES: usize = 60;
 
 #[derive(Default)]
 struct Totals {
@@ -38,18 +41,19 @@ pub async fn run(args: &Args, duration: Duration, seed: u64) -> Result<()> {
         ("TIARA_SOURCES__FLICKR__KEEP_FOR", "5s"),
         ("TIARA_COORDINATOR__KEEP_SEARCHES", "90s"),
     ];
-    let rig = Rig::new(args, (2, 2), &settings).await?;
-    let mut random = Pcg64::seed_from_u64(seed);
-    rig.site
-        .inject(move |request| random.random_ratio(SITE_FAULTS_PERCENT, 100).then(|| Fault::passing(request.number)));
+    let mut rig = Rig::new(args, (2, 2), &settings).await?;
+    let end = Instant::now() + duration;
+    let totals = Totals::default();
+    let tenants = rig.tenants.clone();
+    let usual_model = RwLock::new(());
+    let user =
+        |number: usize| User { client: &tenants[number % tenants.len()], usual_model: &usual_model, totals: &totals };
+    let users = try_join_all((0..USERS).map(|number| user(number).keep_searching(number, end)));
+    let faults = Faults::new(&mut rig, seed, &usual_model).keep_breaking(end, &totals.searches);
+    tokio::try_join!(users, faults)?;
 
-    let (end, totals, tenants) = (Instant::now() + duration, Totals::default(), rig.tenants.clone());
-    let users = try_join_all((0..USERS).map(|user| keep_searching(&tenants[user % tenants.len()], user, end, &totals)));
-    let rig = RefCell::new(rig);
-    tokio::try_join!(users, keep_breaking(&rig, Pcg64::seed_from_u64(seed), end, &totals))?;
-
-    let rig = rig.into_inner();
-    let (calls, accounts) = (rig.site.requests(Kind::Api), rig.accounts().await?);
+    let calls = rig.site.requests(Kind::Api);
+    let accounts = rig.accounts().await?;
     let ledger =
         accounts.iter().fold((0, 0), |sum, account| (sum.0 + account.usage.calls, sum.1 + account.usage.images));
     let busiest = busiest_window(&calls, PERIOD);
@@ -60,68 +64,92 @@ pub async fn run(args: &Args, duration: Duration, seed: u64) -> Result<()> {
     Ok(())
 }
 
-async fn keep_searching(tenant: &Client, user: usize, end: Instant, totals: &Totals) -> Result<()> {
-    for number in (user..).step_by(USERS).take_while(|_| Instant::now() < end) {
-        let mut request = search(number);
-        (request.budget, request.spec.cold) = (BUDGET.into(), true);
-        let id = tenant.create(request).await?.id;
-        let (mut offset, mut scored) = (0, Vec::new());
-        let summary = loop {
-            let mut updates: Vec<Update> = tenant.watch(&id, offset).await?.try_collect().await?;
-            scored.extend(updates.iter().flat_map(|update| &update.scored).map(|hit| hit.id.clone()));
-            let last = updates.pop().expect("a watch has a first update");
-            // A run of the site's faults stops a search until its user resumes it.
-            if last.summary.state != State::Failed
-                || !last.summary.message.as_ref().is_some_and(|why| why.contains("in a row"))
-            {
-                break last.summary;
-            }
-            offset = last.offset;
-            tenant.command(&id, Command::Extend { calls: None, images: None }).await?;
-        };
-        ensure!(summary.state == State::Finished, "a search did not finish: {summary:?}");
-        ensure!(summary.calls <= BUDGET.calls && summary.images <= BUDGET.images, "a budget was passed: {summary:?}");
-        let distinct = scored.iter().collect::<HashSet<_>>().len();
-        ensure!([scored.len(), distinct] == [summary.images as usize; 2], "a reward was lost or doubled: {summary:?}");
-        totals.searches.update(|searches| searches + 1);
-        totals.calls.update(|calls| calls + u64::from(summary.calls));
-        totals.images.update(|images| images + u64::from(summary.images));
-    }
-    Ok(())
+struct User<'a> {
+    client: &'a Client,
+    /// Held while a search is created, since it keeps to the model that it finds.
+    usual_model: &'a RwLock<()>,
+    totals: &'a Totals,
 }
 
-/// The first coordinator is only ever frozen, so that its memory shows the whole run.
-async fn keep_breaking(rig: &RefCell<Rig>, mut random: Pcg64, end: Instant, totals: &Totals) -> Result<()> {
-    let (mut faults, mut reported) = (0, Instant::now());
-    while Instant::now() < end {
-        let (index, pause) =
-            (random.random_range(0..PROCESSES), Duration::from_millis(random.random_range(500..10_000)));
-        let kills = index > 0 && random.random();
-        victim(&mut rig.borrow_mut(), index).signal(if kills { "KILL" } else { "STOP" });
-        sleep(pause).await;
-        if kills {
-            victim(&mut rig.borrow_mut(), index).restart()
-        } else {
-            victim(&mut rig.borrow_mut(), index).signal("CONT")
+impl User<'_> {
+    async fn keep_searching(self, first: usize, end: Instant) -> Result<()> {
+        for number in (first..).step_by(USERS).take_while(|_| Instant::now() < end) {
+            let mut request = search(number);
+            request.budget = BUDGET.into();
+            request.spec.cold = true;
+            request.key = Some(number.to_string());
+            let id = {
+                let _usual_model = self.usual_model.read().await;
+                retried(|| self.client.create(request.clone())).await?.id
+            };
+            let (summary, shown) = self.until_finished(&id).await?;
+            check_scores(&summary, &shown)?;
+            let summary = match shown.first().filter(|_| number % 3 == 0) {
+                Some(hit) => {
+                    retried(|| self.client.command(&id, Command::Rate { item: hit.id.clone(), liked: true })).await?;
+                    self.until_finished(&id).await?.0
+                }
+                None => summary,
+            };
+            let (_, kept) = self.watch(&id, 0).await?;
+            let kept: HashSet<_> = kept.iter().map(|hit| &hit.id).collect();
+            let is_accounted_for = |hit: &Hit| kept.contains(&hit.id) || is_placeholder(hit);
+            ensure!(shown.iter().all(is_accounted_for), "a score that was shown is lost: {summary:?}");
+            self.totals.searches.update(|searches| searches + 1);
+            self.totals.calls.update(|calls| calls + u64::from(summary.calls));
+            self.totals.images.update(|images| images + u64::from(summary.images));
         }
-        faults += 1;
-        sleep(Duration::from_millis(random.random_range(3000..15_000))).await;
-        if reported.elapsed() > REPORT_EVERY {
-            reported = Instant::now();
-            let rig = rig.borrow();
-            let (memory, store) = (mebibytes(&rig.fleet.coordinators[0], "VmRSS"), rig.store_mebibytes());
-            println!(
-                "{faults} faults, {} searches: coordinator {memory:.0} MiB, store {store:.1} MiB",
-                totals.searches.get()
+        Ok(())
+    }
+
+    /// Resumes it whenever it fails. Also returns each picture that it showed on the way.
+    async fn until_finished(&self, id: &str) -> Result<(Summary, Vec<Hit>)> {
+        let mut offset = 0;
+        let mut shown = Vec::new();
+        for tries in 1.. {
+            let (last, scored) = self.watch(id, offset).await?;
+            shown.extend(scored);
+            let summary = last.summary;
+            let budget = summary.budget;
+            ensure!(
+                summary.calls <= budget.calls && summary.images <= budget.images,
+                "a budget was passed: {summary:?}"
             );
+            if summary.state == State::Finished {
+                return Ok((summary, shown));
+            }
+            ensure!(summary.state == State::Failed && tries < MOST_TRIES, "a search did not finish: {summary:?}");
+            offset = last.offset;
+            sleep(Duration::from_secs(1)).await;
+            let calls = (summary.calls == budget.calls).then_some(budget.calls + BUDGET.calls);
+            retried(|| self.client.command(id, Command::Extend { calls, images: None })).await?;
         }
+        unreachable!("the tries are limited")
     }
-    Ok(())
+
+    /// The last update, and the pictures scored from `offset` on.
+    async fn watch(&self, id: &str, offset: u32) -> Result<(Update, Vec<Hit>)> {
+        let watch = || async { self.client.watch(id, offset).await?.try_collect().await };
+        let mut updates: Vec<Update> = retried(watch).await?;
+        let scored = updates.iter().flat_map(|update| update.scored.clone()).collect();
+        Ok((updates.pop().expect("a watch has a first update"), scored))
+    }
 }
 
-const PROCESSES: usize = 8;
+/// A full store refuses requests with an error that a client does not try again by itself.
+async fn retried<T, F: Future<Output = ApiResult<T>>>(request: impl FnMut() -> F) -> ApiResult<T> {
+    request.retry(ConstantBuilder::new().with_max_times(MOST_TRIES)).await
+}
 
-fn victim(rig: &mut Rig, index: usize) -> &mut Daemon {
-    let own = rig.fleet.coordinators.iter_mut().chain(&mut rig.fleet.oracles).chain(&mut rig.fleet.scorers);
-    own.chain([&mut rig.store.daemon, &mut rig.cache.daemon]).nth(index).expect("there are that many processes")
+/// A placeholder costs one image, and may be withdrawn before a watch shows it.
+fn check_scores(summary: &Summary, shown: &[Hit]) -> Result<()> {
+    ensure!(shown.iter().all(|hit| hit.score < OTHER_MODELS_SCORES), "a score is another model's: {summary:?}");
+    let real: Vec<_> = shown.iter().filter(|hit| !is_placeholder(hit)).map(|hit| &hit.id).collect();
+    let is_each_once = real.iter().collect::<HashSet<_>>().len() == real.len();
+    let images = summary.images as usize;
+    ensure!(
+        is_each_once && (real.len()..=real.len() + 1).contains(&images),
+        "a reward was lost or doubled: {summary:?}"
+    );
+    Ok(())
 }

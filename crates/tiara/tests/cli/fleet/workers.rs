@@ -1,19 +1,19 @@
 use std::collections::HashSet;
 
-use tiara_core::{Filter, Oracle, OracleError, PolicyKind, Secret, Tag};
+use tiara_core::{Command, Filter, Oracle, OracleError, PolicyKind, Report, Searches, Secret, State, Tag};
 use tiara_proto::v1::{
     self, Terms, oracle_worker_service_client::OracleWorkerServiceClient,
     scoring_worker_service_client::ScoringWorkerServiceClient,
 };
 use tiara_rpc::{RemoteOracle, Tokens, Transport};
-use tiara_testkit::fleet::{ADMIN_TOKEN, Fleet};
+use tiara_testkit::fleet::{ADMIN_TOKEN, Fleet, OTHER_MODELS_SCORES};
 use tiara_testkit::redis::Redis;
 use tiara_testkit::{Kind, Protocol, StandIn, synthetic};
 use tonic::{Code, Request};
 
 use super::{Setting, metric};
 use crate::harness::{Tiara, binary};
-use crate::server::{add_tenant, connect, reddest, run};
+use crate::server::{add_tenant, connect, ended, reddest, run};
 
 #[tokio::test]
 async fn workers_serve_only_the_coordinator_and_only_with_a_live_permit() {
@@ -82,4 +82,29 @@ async fn tenants_on_two_replicas_share_each_request_and_forward_pass_and_all_wor
         passes += metric(process, "tiara_worker_work_total", "analyses").await;
     }
     assert_eq!(passes, site.requests(Kind::Image).len() as f64);
+}
+
+#[tokio::test]
+async fn a_worker_that_restarts_with_another_model_mixes_no_scores() {
+    let pictures = Tiara::with_pictures(40);
+    let source = ("TIARA_SOURCES__PICTURES__PATH".to_owned(), pictures.path("pictures").display().to_string());
+    let mut fleet = Fleet::start(binary(), vec![source], 1, 1);
+    let us = connect(&fleet.coordinators[0], &add_tenant(&fleet.coordinators[0], "us", Terms::default()).await);
+    let from_other_model =
+        |report: &Report| report.results.iter().filter(|hit| hit.score > OTHER_MODELS_SCORES).count();
+    let id = run(&us, reddest("pictures", 50, 10)).await.summary.id;
+    let extended = async || {
+        us.command(&id, Command::Extend { calls: None, images: Some(20) }).await.unwrap();
+        ended(&us, &id).await
+    };
+
+    fleet.restart_scorer(true);
+    assert_eq!(from_other_model(&run(&us, reddest("pictures", 50, 40)).await), 20);
+    let refused = extended().await;
+    assert_eq!((refused.summary.state, refused.results.len(), from_other_model(&refused)), (State::Failed, 10, 0));
+
+    fleet.restart_scorer(false);
+    for report in [run(&us, reddest("pictures", 50, 40)).await, extended().await] {
+        assert_eq!((report.results.len(), from_other_model(&report)), (20, 0));
+    }
 }

@@ -86,16 +86,25 @@ fn closed_and_unsafe_pictures_are_never_fetched_although_the_site_ignores_the_fi
 
 #[test]
 fn out_fetches_a_larger_size_for_the_winners_only_and_falls_back_to_the_scored_one() {
-    let (scene, large) = (Scene::of_birds(Protocol::Flickr, 8), synthetic::picture(99, 400));
-    let served = large.clone();
+    let scene = Scene::of_birds(Protocol::Flickr, 8);
+    let read = |name| fs::read(scene.tiara.path(name)).unwrap();
+    let scored = image::load_from_memory(&read("pictures/images/7.png")).unwrap();
+    let mut large = std::io::Cursor::new(Vec::new());
+    let enlarged = scored.resize_exact(3 * scored.width(), 3 * scored.height(), image::imageops::FilterType::Nearest);
+    enlarged.write_to(&mut large, image::ImageFormat::Png).unwrap();
+    let served = large.get_ref().clone();
     scene.site.inject(move |request| match request.picture.filter(|_| request.path.ends_with("1024.jpg"))? {
         8 => Some(Fault::reply(200, served.clone())),
-        _ => Some(Fault::status(404)),
+        7 => Some(Fault::status(404)),
+        _ => Some(Fault::reply(200, synthetic::picture(99, 400))),
     });
-    scene.birds(&["--top", "2", "--out", "best"]);
-    let read = |name| fs::read(scene.tiara.path(name)).unwrap();
-    assert_eq!((read("best/01-8.png"), read("best/02-7.png")), (large, read("pictures/images/6.png")));
-    assert_eq!(scene.downloads(), 8 + 2);
+    scene.birds(&["--top", "3", "--out", "best"]);
+    assert!(read("best/01-8.png") == large.into_inner());
+    assert!(
+        read("best/02-7.png") == read("pictures/images/6.png")
+            && read("best/03-6.png") == read("pictures/images/5.png")
+    );
+    assert_eq!(scene.downloads(), 8 + 3);
     assert_says(&String::from_utf8(read("best/CREDITS.md")).unwrap(), &["CC BY 4.0", "not endorsed"]);
 }
 

@@ -82,7 +82,7 @@ fn a_collection_of_urls_is_downloaded_once_and_from_a_private_host_only_if_that_
     let host = StandIn::start(Protocol::Flickr, tiara.path("pictures"));
     collection_of_urls(&mut tiara, &[&host], 6);
     let search = [&["search", "--source", "links", "--exec", BY_SIZE], &ONLY_BIRDS[..]].concat();
-    assert_says(&tiara.run(&search).exited(1).stdout, &["6 blocked address", "allow_hosts"]);
+    assert_says(&tiara.run(&search).exited(2).stdout, &["6 blocked address", "allow_hosts"]);
     assert!(host.log().is_empty());
 
     allow(&mut tiara, &[&host]);
