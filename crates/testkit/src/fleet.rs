@@ -31,13 +31,13 @@ pub fn isolated(binary: &Path) -> Command {
 }
 
 pub fn write_cheap_model(path: &Path) {
-    write_colour_model(path, "[0.485, 0.456, 0.406]");
+    write_colour_model(path, "[0.485, 0.456, 0.406]", "[0.229, 0.224, 0.225]");
 }
 
-fn write_colour_model(path: &Path, mean: &str) {
+fn write_colour_model(path: &Path, mean: &str, std: &str) {
     let mut graph = Graph::new(Element::Float);
     graph.add_metadata("mean", mean);
-    graph.add_metadata("std", "[0.229, 0.224, 0.225]");
+    graph.add_metadata("std", std);
     let input = graph.input(Element::Float, &[None, Some(3), Some(8), Some(8)]);
     let means = graph.apply_with("ReduceMean", &[input], [Attribute::of_ints("axes", &[2, 3])]);
     let output = graph.apply("Flatten", &[means]);
@@ -103,7 +103,7 @@ impl Fleet {
     pub fn restart_scorer(&mut self, with_other_model: bool) {
         let model = self.folder.path().join(MODEL_FILE);
         if with_other_model {
-            write_colour_model(&model, "[-100, -100, -100]");
+            write_colour_model(&model, "[0, 0, 0]", "[0.001, 0.001, 0.001]");
         }
         self.scorers[0].restart();
         write_cheap_model(&model);

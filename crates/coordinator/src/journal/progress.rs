@@ -34,6 +34,8 @@ pub struct Progress {
     /// As the source last described itself.
     pub source_identity: String,
     pub listing: String,
+    /// Whether its tags have had to be listed from their beginnings again.
+    pub has_restarted: bool,
     /// The head as ratings have left it, if there are any.
     pub refitted: Option<Head>,
     /// Whether there are ratings that the head or some of the scores do not reflect.
@@ -82,6 +84,7 @@ impl Progress {
             budget: start.spec.budget,
             source_identity: start.source.identity.clone(),
             listing: start.source.listing.clone(),
+            has_restarted: false,
             start,
             offset: 0,
             refitted: None,
@@ -164,6 +167,7 @@ impl Progress {
             Event::SourceChanged { identity, listing, restarts } => {
                 self.source_identity.clone_from(identity);
                 self.listing.clone_from(listing);
+                self.has_restarted |= restarts;
                 for action in self.open.values_mut().filter(|_| *restarts) {
                     if let Action::List { cursor, .. } = action {
                         *cursor = None;

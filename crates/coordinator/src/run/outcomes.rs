@@ -57,6 +57,10 @@ impl Outcomes {
             let cause = item.size.and_then(|stated| progress.start.rejects_size(stated));
             cause.inspect(|cause| *page.skipped.entry(*cause).or_default() += 1).is_none()
         });
+        // A collection that has changed is read again from its beginning, and the user pays only for what is new.
+        let is_known = !page.items.is_empty() && page.items.iter().all(|item| progress.items.contains_key(&item.id));
+        let is_reread = is_known && progress.has_restarted && progress.start.source.api.is_none();
+        let requests = if is_reread { 0 } else { requests };
         let cached = requests == 0;
         // Past their allowance, cached pages still cost no request, but they use up the policy's calls.
         let calls = if cached { u32::from(progress.cached_pages >= progress.budget.cached_pages()) } else { requests };

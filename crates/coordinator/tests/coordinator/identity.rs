@@ -92,3 +92,13 @@ async fn a_result_is_never_served_as_another_picture() {
     world.site.0.lock().fail_all_pictures(None);
     assert_eq!(user.image(&id, "3", ImageSize::Large).await.unwrap(), pictures::file(3));
 }
+
+#[tokio::test(start_paused = true)]
+async fn reading_an_edited_collection_again_costs_no_calls() {
+    let world = World::new(120).await;
+    let user = world.user().await;
+    let first = user.run(by_one_tag("folder", 2)).await.summary;
+    world.site.0.lock().items.push(120);
+    let second = user.run_after(&first.id, Command::Extend { calls: Some(3), images: None }).await.summary;
+    assert_eq!((first.images, second.images, second.calls), (40, 60, 3));
+}
