@@ -2,6 +2,7 @@
 //!
 //! These types are the stored format. A change that older records cannot meet needs a step in `migrations`.
 
+mod coverage;
 mod event;
 mod failures;
 mod message;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ApiError, ApiResult, Quota, Shape, SourceInfo, TenantLimits};
+use crate::{ApiError, ApiResult, CollectionInfo, Quota, Shape, SourceInfo, TenantLimits};
 
 /// What a search may spend in total.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +36,11 @@ impl Budget {
     /// With these totals, where they are given and higher.
     pub fn raised(self, calls: Option<u32>, images: Option<u32>) -> Self {
         Self { calls: self.calls.max(calls.unwrap_or(0)), images: self.images.max(images.unwrap_or(0)) }
+    }
+
+    /// Whether it is the budget for scoring all of this collection.
+    pub fn covers(self, collection: CollectionInfo) -> bool {
+        self.images == collection.items && self.calls >= collection.items
     }
 
     /// Images tried, whether or not they could be scored.
@@ -131,7 +136,7 @@ mod tests {
     fn all_of_a_collection_is_its_size_if_the_tenant_may_score_that_many() {
         let limits = TenantLimits { calls: 300, images: 900, ..TenantLimits::default() };
         let settled = |items: Option<u32>, has_manifest, images| {
-            let collection = items.map(|items| crate::CollectionInfo { items, has_manifest, unsupported_files: 0 });
+            let collection = items.map(|items| CollectionInfo { items, has_manifest, unsupported_files: 0 });
             let source = SourceInfo { collection, ..SourceInfo::default() };
             let wanted = WantedBudget { calls: None, images }.in_numbers(&source, &limits);
             wanted.ok().map(|wanted| wanted.settle(&source, &limits)).map(|budget| (budget.calls, budget.images))

@@ -2,15 +2,20 @@
 
 use std::time::Duration;
 
-use crate::{Budget, Quota, SourceInfo};
+use crate::{Budget, Quota, SourceInfo, counted};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 impl SourceInfo {
     /// What the budget allows, how long the quotas make that take, and what would raise them.
-    pub fn cost_in_words(&self, Budget { calls, images }: Budget) -> String {
+    pub fn cost_in_words(&self, budget @ Budget { calls, images }: Budget) -> String {
         let (quota, image_quota) = (&self.quota(), &self.image_limits.quota);
-        let mut sentences = vec![format!("It makes at most {calls} calls and scores at most {images} images.")];
+        let mut sentences = vec![match self.collection {
+            Some(collection) if budget.covers(collection) => {
+                format!("It scores the whole collection of {}, the likeliest first.", counted(images, "picture"))
+            }
+            _ => format!("It makes at most {calls} calls and scores at most {images} images."),
+        }];
         if !quota.0.is_empty() || !image_quota.0.is_empty() {
             let wait = quota.time_for(calls).max(image_quota.time_for(images));
             sentences.push(format!("The source's quotas allow that in {}.", roughly(wait)));

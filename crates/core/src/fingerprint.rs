@@ -14,10 +14,6 @@ use self::detail::Detail;
 use self::grid::Trim;
 pub use self::set::FingerprintSet;
 
-/// How alike the detail of copies is. Different pages of one book reach 0.4, and different photos 0.25.
-const LIKENESS_OF_COPIES: f32 = 0.8;
-/// Trimming moves detail between the cells, so less of it is found again.
-const LIKENESS_WHEN_TRIMMED: f32 = 0.58;
 /// Resizing and JPEG overshoot at sharp edges. White paper cannot, so a copy of a page is this many levels darker.
 const CLIPPING: f32 = 2.0;
 
@@ -37,7 +33,7 @@ impl Fingerprint {
     /// and its real width and height.
     pub fn of_miniature(rgb: &[u8], unconverted: Option<&[u8]>, size: (u32, u32)) -> Self {
         let (mut bytes, brightness) = Coarse::encode(rgb, size);
-        bytes.extend(Detail::encode(&brightness));
+        bytes.extend(Detail::encode(&brightness, size));
         bytes.extend(unconverted.into_iter().flat_map(|rgb| Coarse::encode(rgb, size).0));
         Self(bytes)
     }
@@ -45,11 +41,10 @@ impl Fingerprint {
     /// Whether the two are copies of one picture.
     pub fn matches(&self, other: &Self) -> bool {
         self.coarse_pairs(other).any(|(own, others)| {
-            let is_plain = |detail: Detail| detail.is_negligible_beside(own.contrast());
             own.matches(others, CLIPPING)
                 && match self.detail().zip(other.detail()) {
-                    Some((a, b)) if a.likeness(b, Trim::NONE) >= LIKENESS_OF_COPIES => true,
-                    details => details.is_none_or(|(a, b)| is_plain(a) && is_plain(b)) && own.matches(others, 0.0),
+                    Some((a, b)) if a.matches(b) => true,
+                    details => details.is_none_or(|(a, b)| a.is_plain() && b.is_plain()) && own.matches(others, 0.0),
                 }
         })
     }
@@ -59,11 +54,11 @@ impl Fingerprint {
         let is_cut_from = |whole: &Self, part: &Self| {
             let Some((whole_detail, part_detail)) = whole.detail().zip(part.detail()) else { return false };
             whole.coarse_pairs(part).filter(|(whole, part)| whole.may_hold(*part)).any(|(whole, part)| {
-                // Two versions of one drawing fit best as they are, and so get none of the allowance for trimming.
-                let untrimmed = whole_detail.likeness(part_detail, Trim::NONE);
-                let fits = |trim| whole_detail.likeness(part_detail, trim) > LIKENESS_WHEN_TRIMMED.max(untrimmed);
-                untrimmed >= LIKENESS_WHEN_TRIMMED && whole.matches(part, 0.0)
-                    || Trim::all().any(|trim| whole.matches_trimmed(part, trim) && fits(trim))
+                let is_possible = |trim| match trim {
+                    Trim::NONE => whole.matches(part, 0.0),
+                    _ => whole.matches_trimmed(part, trim),
+                };
+                whole_detail.holds(part_detail, is_possible)
             })
         };
         self.matches(other) || is_cut_from(self, other) || is_cut_from(other, self)

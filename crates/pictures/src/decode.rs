@@ -124,7 +124,9 @@ fn failure(error: ImageError) -> Failure {
     let cause = match &error {
         ImageError::IoError(error) if error.kind() == ErrorKind::UnexpectedEof => Cause::Truncated,
         ImageError::Limits(_) => Cause::TooLarge,
-        ImageError::Unsupported(_) => Cause::UnsupportedFormat,
+        ImageError::Unsupported(_) => {
+            return Failure::new(Cause::UnsupportedFormat, format!("{error}: convert it to PNG"));
+        }
         _ => Cause::Corrupt,
     };
     Failure::new(cause, error)

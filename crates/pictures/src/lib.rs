@@ -14,4 +14,4 @@ pub use format::{is_hidden_name, is_picture_name, sniff, unsupported_by_name};
 pub use resize::{fingerprint, resize, thumbnail};
 
 /// Raise this when a file's pixels or its fingerprint come out differently, so that cached features are made again.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;

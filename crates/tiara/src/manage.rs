@@ -31,8 +31,8 @@ pub struct ResumeArgs {
     /// A new total of calls
     #[arg(long, value_name = "N")]
     calls: Option<u32>,
-    /// A new total of images
-    #[arg(long, value_name = "N")]
+    /// A new total of images, or all of a collection
+    #[arg(long, value_name = "N|all", value_parser = crate::search::images_or_all)]
     images: Option<u32>,
     #[command(flatten)]
     delivery: Delivery,
@@ -159,10 +159,10 @@ pub async fn list(args: ListArgs, settings: Settings) -> Result<ExitCode> {
 fn row(search: Summary) -> [String; 8] {
     let started = humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_millis(search.created));
     [
-        search.id,
+        search.id.clone(),
         started.to_string(),
         search.state.to_string(),
-        format!("{}/{}", search.calls, search.budget.calls),
+        output::calls(&search),
         format!("{}/{}", search.images, search.budget.images),
         search.best.map(output::score).unwrap_or_default(),
         search.objective,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiara_core::{ApiResult, Command, Summary};
+use tiara_core::{ApiResult, Budget, Command, Summary, WantedBudget};
 use tiara_store::Admission;
 use tokio::time::{Instant, sleep};
 
@@ -17,9 +17,16 @@ const FIRST_POLL: Duration = Duration::from_millis(5);
 const SLOWEST_POLL: Duration = Duration::from_millis(200);
 
 impl Session {
-    pub(super) async fn send(&self, id: &str, command: Command) -> ApiResult<Summary> {
+    pub(super) async fn send(&self, id: &str, mut command: Command) -> ApiResult<Summary> {
         let scheduler = &self.api.scheduler;
         let record = self.record(id).await?;
+        if let Command::Extend { calls, images: images @ Some(Budget::ALL) } = &mut command {
+            let (start, now) = self.api.readers.read(&record).await.map(|it| (it.start.clone(), it.budget))?;
+            let spec = &start.spec;
+            let source = self.gateway(&spec.source, spec.source_command.as_ref(), &spec.filter).await?.info;
+            let whole = WantedBudget { calls: *calls, images: *images }.in_numbers(&source, &self.tenant.limits)?;
+            (*calls, *images) = (whole.calls, whole.images.max(Some(now.images)));
+        }
         checks::command(&command, &*self.api.readers.read(&record).await?, &self.tenant.limits)?;
         // Whoever resumes on a laptop takes the search over, so as not to wait out a killed process's lease.
         let is_resume = matches!(command, Command::Extend { .. });

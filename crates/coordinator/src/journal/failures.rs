@@ -12,6 +12,8 @@ pub struct Failures {
     pub deferred: BTreeMap<ItemId, Cause>,
     /// Tags whose latest call failed.
     pub tags: BTreeMap<Tag, Failure>,
+    /// A collection's own files that could not be used.
+    pub files: BTreeMap<ItemId, (String, Cause)>,
     retried: HashSet<ItemId>,
 }
 
@@ -26,6 +28,9 @@ impl Failures {
 
     pub(super) fn item_failed(&mut self, item: &Item, cause: Cause) {
         self.count(cause);
+        if !item.is_remote() && !cause.is_filter() {
+            self.files.insert(item.id.clone(), (item.url.clone(), cause));
+        }
         // A file that is still listed may be on a drive that is away. What it holds will not change by itself.
         let may_pass =
             if item.is_remote() { cause.may_pass() } else { matches!(cause, Cause::NotFound | Cause::Unreadable) };
@@ -37,6 +42,7 @@ impl Failures {
     /// An item that is tried again no longer counts by its earlier failure.
     pub(super) fn item_started(&mut self, item: &ItemId) {
         let Some(cause) = self.deferred.remove(item) else { return };
+        self.files.remove(item);
         self.retried.insert(item.clone());
         self.counts.entry(cause).and_modify(|count| *count -= 1);
         self.counts.retain(|_, count| *count > 0);

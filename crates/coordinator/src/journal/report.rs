@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tiara_core::{
-    Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag, counted, match_notice, tag_name,
+    Cause, Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag, counted, match_notice,
+    tag_name,
 };
 
 use super::{Found, Progress};
@@ -22,6 +23,11 @@ impl Progress {
 
     /// The best pictures. Copies fold into one, and a board's themes take turns, so a larger `top` only adds to the end.
     pub fn results(&self, selection: &Selection) -> Vec<(&Found, Score)> {
+        self.choose(selection).0
+    }
+
+    /// Also counts the copies that would otherwise be among them.
+    fn choose(&self, selection: &Selection) -> (Vec<(&Found, Score)>, u32) {
         let shape = &self.start.spec.shape;
         let mut ranked: Vec<_> = self.candidates().collect();
         self.sort_best_first(&mut ranked);
@@ -35,6 +41,7 @@ impl Progress {
         let mut results: Vec<(&Found, Score)> = Vec::new();
         let mut files = HashSet::new();
         let mut fingerprints = FingerprintSet::default();
+        let mut folded = 0;
         let mut by_creator = HashMap::<String, u32>::new();
         while results.len() < top && !themes.is_empty() {
             themes.retain(|_, theme| {
@@ -43,11 +50,14 @@ impl Progress {
                     let item = found.item.unpack();
                     let creator = item.creator.as_deref();
                     let taken = creator.and_then(|creator| by_creator.get(creator)).copied().unwrap_or(0);
-                    if self.is_wanted(&item, wanted_tag.as_deref())
-                        && shape.per_creator.is_none_or(|most| taken < most)
-                        && !fingerprints.has_copy_of(&found.picture.fingerprint)
-                        && files.insert(&found.picture.digest)
+                    if !self.is_wanted(&item, wanted_tag.as_deref())
+                        || shape.per_creator.is_some_and(|most| taken >= most)
                     {
+                        continue;
+                    }
+                    if fingerprints.has_copy_of(&found.picture.fingerprint) || !files.insert(&found.picture.digest) {
+                        folded += 1;
+                    } else {
                         by_creator.extend(creator.map(|creator| (creator.to_owned(), taken + 1)));
                         fingerprints.insert(&found.picture.fingerprint);
                         results.push((found, score));
@@ -57,7 +67,7 @@ impl Progress {
                 true
             });
         }
-        results
+        (results, folded)
     }
 
     fn is_wanted(&self, item: &Item, wanted_tag: Option<&str>) -> bool {
@@ -92,11 +102,23 @@ impl Progress {
             let pictures = counted(count, "picture");
             format!("{pictures} could not be fetched again, and the latest ratings have not changed their scores.")
         });
-        matches.into_iter().chain(outdated).chain(self.start.source.notices.iter().cloned()).collect()
+        matches
+            .into_iter()
+            .chain(outdated)
+            .chain(self.collection_notices())
+            .chain(self.start.source.notices.iter().cloned())
+            .collect()
     }
 
     pub fn report(&self, summary: Summary, selection: &Selection, order: Order) -> Report {
-        let mut results = self.results(selection);
+        let (mut results, folded) = self.choose(selection);
+        let unsupported = self.start.source.collection.map_or(0, |collection| collection.unsupported_files);
+        let mut skipped = self.skipped.clone();
+        for (cause, count) in [(Cause::Duplicate, folded), (Cause::UnsupportedFormat, unsupported)] {
+            if count > 0 {
+                *skipped.entry(cause).or_default() += count;
+            }
+        }
         if order == Order::BestFirst {
             self.sort_best_first(&mut results);
         }
@@ -107,7 +129,7 @@ impl Progress {
             results: results.into_iter().map(|(found, score)| self.hit(found, score)).collect(),
             best_tags: self.estimates.clone(),
             curve: self.curve(),
-            skipped: self.skipped.clone(),
+            skipped,
             reused: self.found.iter().take_while(|found| found.images == 0).count() as u32,
             minimize: self.start.objective.minimize,
             results_per_view: self.start.source.results_per_view,

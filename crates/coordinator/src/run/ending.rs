@@ -5,12 +5,16 @@ use tiara_core::counted;
 
 use crate::journal::{Progress, Stop, StopKind};
 
+const WHOLE: &str = "every picture of the collection was tried";
+
 pub fn stop_for(done: Done, progress: &Progress) -> Stop {
     let budget = progress.budget;
     let unspent = counted(budget.images.saturating_sub(progress.images), "image");
     let message = match done {
+        Done::Images if progress.has_tried_everything() => return Stop::new(StopKind::Images, WHOLE),
         Done::Images => return Stop::new(StopKind::Images, "the image budget is spent"),
         Done::Attempts => format!("{} images were tried, twice the budget, and too many failed", budget.attempts()),
+        _ if progress.has_tried_everything() => WHOLE.to_owned(),
         Done::CallsSpent => {
             format!("the calls are spent and all that they listed was tried; more calls could fill {unspent}")
         }

@@ -44,14 +44,17 @@ struct JournalledPlanner {
 
 pub fn setup(start: &Start, sources: &TenantSources, source: &Source) -> Setup {
     let typed = |words: &[String]| words.iter().map(|words| sources.typed_tag(source, words)).collect();
+    // The user's tags may not lead to every item, so in a search of them all they only say what is likeliest.
+    let is_whole = start.source.collection.is_some_and(|collection| start.spec.budget.covers(collection));
+    let (tags, first) = if is_whole { (&[][..], &start.spec.tags[..]) } else { (&start.spec.tags[..], &[][..]) };
     Setup {
         policy: start.spec.policy.clone(),
         seed: start.spec.seed,
         budget: start.spec.budget,
         page_size: start.source.page_size,
-        tags: typed(&start.spec.tags),
+        tags: typed(tags),
         source_tags: start.source.starting_tags.clone(),
-        hints: typed(&start.objective.hints),
+        hints: typed(&[first, &start.objective.hints].concat()),
         prompt: start.spec.objective.prompt().map(str::to_owned),
         tags_at_once: start.source.tags_at_once,
         open_vocabulary: start.source.open_vocabulary,

@@ -116,7 +116,7 @@ impl<'a> Coarse<'a> {
         BRIGHTNESS_ROUNDING + SHARE_OF_CONTRAST * self.contrast().min(other.contrast())
     }
 
-    pub fn contrast(self) -> f32 {
+    fn contrast(self) -> f32 {
         let levels = || self.brightness.iter().map(|&level| f32::from(level));
         let mean = levels().sum::<f32>() / self.brightness.len() as f32;
         root_mean_square(levels().map(|level| level - mean))

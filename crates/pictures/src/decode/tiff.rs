@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use image::metadata::Orientation;
-use image::{ImageFormat, RgbImage};
+use image::{GrayAlphaImage, ImageFormat, RgbImage};
 use tiara_core::{Cause, Failure};
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
@@ -17,6 +17,7 @@ use crate::format::RAW_FILES;
 const DNG_VERSION: Tag = Tag::Unknown(50706);
 /// The bit of `NewSubfileType` that marks a reduced copy of another picture.
 const IS_REDUCED: u32 = 1;
+const GREY_AND_ALPHA: ColorType = ColorType::Multiband { bit_depth: 8, num_samples: 2 };
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Stored, Failure> {
     let mut limits = Limits::default();
@@ -26,35 +27,33 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Stored, Failure> {
     if is_reduced || decoder.get_tag(DNG_VERSION).is_ok() || bytes.get(8..10) == Some(b"CR") {
         return Err(Failure::new(Cause::UnsupportedFormat, RAW_FILES));
     }
-    // `image` ignores the profile of inks, and refuses the YCbCr that scanners write with JPEG compression.
+    // `image` ignores the profile of inks. It refuses transparent grey, and the YCbCr of scanners' JPEG compression.
     let mut profile = decoder.get_tag_u8_vec(Tag::IccProfile).ok().map(Profile::Icc);
     let colours = decoder.colortype().map_err(failure)?;
     let press = profile.take_if(|_| colours == ColorType::CMYK(8)).and_then(|profile| profile.conversion());
     let press = press.filter(|conversion| conversion.is_for_inks());
-    if press.is_none() && colours != ColorType::YCbCr(8) {
+    if press.is_none() && ![ColorType::YCbCr(8), GREY_AND_ALPHA].contains(&colours) {
         return decode_other(bytes, ImageFormat::Tiff);
     }
     let (width, height) = decoder.dimensions().map_err(failure)?;
     let reservation = reserve((width, height), 4)?;
     let image = match (decoder.read_image().map_err(failure)?, press) {
-        (DecodingResult::U8(inks), Some(press)) => press.print(&inks, (width, height)),
+        (DecodingResult::U8(inks), Some(press)) => press.print(&inks, (width, height)).map(Into::into),
+        (DecodingResult::U8(samples), None) if colours == GREY_AND_ALPHA => {
+            GrayAlphaImage::from_raw(width, height, samples).map(Into::into)
+        }
         (DecodingResult::U8(mut samples), None) => {
             for pixel in samples.as_chunks_mut::<3>().0 {
                 let [luma, blue, red] = pixel.map(|sample| f32::from(sample) / 255.0);
                 *pixel = Matrix::BT601.rgb(luma, blue - 128.0 / 255.0, red - 128.0 / 255.0);
             }
-            RgbImage::from_raw(width, height, samples)
+            RgbImage::from_raw(width, height, samples).map(Into::into)
         }
         _ => None,
     };
     let image = image.ok_or_else(|| Failure::new(Cause::UnsupportedFormat, "this TIFF's layout is not read"))?;
     let orientation = decoder.get_tag_u32(Tag::Orientation).ok().and_then(|value| Orientation::from_exif(value as u8));
-    Ok(Stored {
-        image: image.into(),
-        orientation: orientation.unwrap_or(Orientation::NoTransforms),
-        profile,
-        reservation,
-    })
+    Ok(Stored { image, orientation: orientation.unwrap_or(Orientation::NoTransforms), profile, reservation })
 }
 
 fn failure(error: TiffError) -> Failure {

@@ -102,6 +102,22 @@ fn stars(seed: u32) -> RgbImage {
     sky
 }
 
+/// A few lines of text, under a banner and over a chart that are the same on every slide.
+fn slide(seed: u32) -> RgbImage {
+    let mut slide = page(seed);
+    imageops::replace(&mut slide, &RgbImage::from_pixel(510, 500, Rgb([255; 3])), 0, 165);
+    imageops::replace(&mut slide, &RgbImage::from_pixel(510, 25, Rgb([20, 60, 160])), 0, 0);
+    imageops::replace(&mut slide, &RgbImage::from_pixel(250, 200, Rgb([200, 80, 30])), 90, 380);
+    slide
+}
+
+fn stars_over_a_town(seed: u32) -> RgbImage {
+    let mut sky = stars(seed);
+    sky.enumerate_pixels_mut()
+        .for_each(|(_, y, pixel)| pixel.0 = pixel.0.map(|level| level.saturating_add((y / 5) as u8)));
+    sky
+}
+
 fn drawings() -> Vec<Bytes> {
     let file = std::fs::File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/clipart.zip")).unwrap();
     let mut archive = zip::ZipArchive::new(std::io::BufReader::new(file)).unwrap();
@@ -116,7 +132,12 @@ fn drawings() -> Vec<Bytes> {
 
 #[test]
 fn pages_and_star_fields_match_their_copies_and_no_other() {
-    for (name, draw) in [("pages", page as fn(u32) -> RgbImage), ("star fields", stars)] {
+    for (name, draw) in [
+        ("pages", page as fn(u32) -> RgbImage),
+        ("slides", slide),
+        ("star fields", stars),
+        ("glowing skies", stars_over_a_town),
+    ] {
         let errors = errors_among(name, &(0..12).map(draw).collect::<Vec<_>>());
         assert_eq!((errors.folded, errors.excluded), (vec![], vec![]));
         assert_eq!((errors.missed_halved, errors.missed_trimmed), (0.0, 0.0));

@@ -32,6 +32,7 @@ fn tiff_is_read_in_its_usual_forms() {
         assert_eq!(sniff(&fixture(name)), Ok("tif"));
         assert_shows(&fixture(name), &MUTED);
     }
+    assert_shows(&fixture("clear-grey.tif"), &[40, 255, 40, 255, 40, 255].map(|level| [level; 3]));
     assert_shows(&fixture("fax.tif"), &[0, 255, 0, 255, 255, 0].map(|level| [level; 3]));
 }
 

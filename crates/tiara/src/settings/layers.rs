@@ -54,6 +54,9 @@ fn build<'a, T: DeserializeOwned>(settings: impl IntoIterator<Item = &'a Setting
 }
 
 fn describe(setting: &Setting, error: &Mistake) -> String {
+    if setting.key.ends_with(".base_url") && matches!(error, Mistake::Explained(_)) {
+        return format!("{}: give a whole address, such as https://example.org/api", setting.name);
+    }
     let mut text = error.to_string();
     // A misplaced value may be a key or hold a password.
     if let ValueKind::String(value) = &setting.value.kind

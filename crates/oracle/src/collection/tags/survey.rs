@@ -64,7 +64,7 @@ fn may_be_spaced_words(cell: &str) -> bool {
         let last = word.char_indices().next_back();
         last.is_some_and(|(at, character)| Mark::ALL.iter().any(|mark| mark.is_at(word, at, character)))
     };
-    words.len() > 1 && !words.iter().any(ends_a_tag) && !Mark::Line.is_in(cell)
+    words.len() > 1 && !words.iter().any(ends_a_tag) && !cell.contains('\n')
 }
 
 fn commonest_mark(cells: &[&str]) -> (Mark, Option<String>) {
