@@ -32,7 +32,15 @@ def row(binaries: Path, site: str, settings: dict[str, str], objective: list[str
         log = json.load(reply)
     downloads = sum(request["kind"] == "image" for request in log)
     refused = sum(request["faulted"] for request in log)
-    cells = [f"`{site}`", " ".join(objective), report["calls"], report["images"], downloads, refused, f"{seconds:.1f} s"]
+    cells = [
+        f"`{site}`",
+        " ".join(objective),
+        report["calls"],
+        report["images"],
+        downloads,
+        refused,
+        f"{seconds:.1f} s",
+    ]
     return "| " + " | ".join(map(str, cells)) + " |"
 
 

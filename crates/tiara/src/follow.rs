@@ -107,22 +107,27 @@ async fn deliver(backend: &Backend, id: &str, ending: Ending) -> Result<ExitCode
     // This comes before the export, which may wait for quota and be interrupted.
     if matches!(state, State::Paused | State::Failed) || report.summary.attached && !state.has_ended() {
         output::note(format_args!("Continue with: {}", backend.command("resume", id)));
-    } else if let Some(totals) = larger_totals(&report.summary) {
-        output::note(format_args!("To search further: {} {totals}", backend.command("resume", id)));
     }
     if let Some(folder) = &ending.folder {
         export(backend, &report, folder, state == State::Finished).await?;
+    }
+    if let Some(totals) = larger_totals(backend, &report.summary).await {
+        output::note(format_args!("To search further: {} {totals}", backend.command("resume", id)));
     }
     printed?;
     Ok(ExitCode::from(if state == State::Failed { crate::TROUBLE } else { report.results.is_empty().into() }))
 }
 
-/// The flags for as much again, if it was the budget that ended the search.
-fn larger_totals(search: &Summary) -> Option<String> {
+/// The flags for as much again, if it was the budget that ended the search and the tenant may raise it. A search of
+/// a whole collection has all the calls that the tenant may make.
+async fn larger_totals(backend: &Backend, search: &Summary) -> Option<String> {
     let Budget { calls, images } = search.budget;
-    let is_spent = search.state == State::Finished && (search.images >= images || search.calls >= calls);
-    let [calls, images] = [calls.checked_mul(2)?, images.checked_mul(2)?];
-    is_spent.then(|| format!("--calls {calls} --images {images}"))
+    if search.state != State::Finished || (search.images < images && search.calls < calls) {
+        return None;
+    }
+    let limits = backend.searches().account().await.ok()?.tenant.limits;
+    let doubled = |total: u32, most| (total < most).then(|| total.saturating_mul(2).min(most));
+    Some(format!("--calls {} --images {}", doubled(calls, limits.calls)?, doubled(images, limits.images)?))
 }
 
 /// Without `replaces_others`, an export of another search stays.

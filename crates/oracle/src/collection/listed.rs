@@ -24,6 +24,9 @@ pub fn listed_item(value: &Value) -> Result<Item, String> {
         .map(|written| written.trim())
         .find(|written| !written.is_empty());
     let location = with_scheme(location.ok_or(r#"the item has no "url" or "file""#)?);
+    if location.contains(char::is_control) {
+        return Err("the item's url or file has a control character in it".to_owned());
+    }
     let tags = row.tags.iter().map(|tag| Tag::with_text(tag.trim(), &tag_key(tag)));
     Ok(Item {
         id: if row.id.trim().is_empty() { location.as_str() } else { &row.id }.into(),

@@ -53,7 +53,8 @@ impl Conversation {
                         return items(answer);
                     }
                     Err(_) => {
-                        let fault = format!("printed {}, which is not a JSON array: {ONLY_ANSWERS}", quoted(&line));
+                        let fault =
+                            format!("printed {}, which is not a whole JSON array: {ONLY_ANSWERS}", quoted(&line));
                         break (Cause::Unreadable, fault);
                     }
                 },

@@ -17,7 +17,7 @@ def button(within: Page | Locator, name: str) -> Locator:
 def start_cheaply(page: Page, images: int, tags: str = "") -> None:
     page.get_by_label("Images to score").fill(str(images))
     page.get_by_text("More options").click()
-    page.get_by_label("Model").select_option("colour")
+    page.locator("[name=model]").select_option("colour")
     page.get_by_label("Tags to start from").fill(tags)
     button(page, "Start search").click()
 
@@ -191,6 +191,26 @@ def hostile(page: Page, text: str) -> None:
     page.goto(Path("out/report.html").resolve().as_uri())
     expect_only_text()
     expect(button(page, "More like this")).to_have_count(0)
+
+
+def first_search(page: Page) -> None:
+    page.get_by_label("Source").select_option("openverse")
+    expect(page.get_by_label("API calls")).to_have_value("18")
+    expect(page.get_by_label("Images to score")).to_have_value("115")
+    expect(page.locator(".cost")).to_contain_text("A free key")
+    page.get_by_text("A class", exact=True).click()
+    page.locator("[name=kind]").fill("goldfish")
+    page.get_by_text("More options").click()
+    page.get_by_label("Tags to start from").fill("bird")
+    page.get_by_label("Licence").select_option("any")
+    page.get_by_label("Orientation").select_option("landscape")
+    page.get_by_label("Least size").fill("30")
+    snap(page, "first-search")
+    button(page, "Start search").click()
+    expect_state(page, "Finished")
+    expect(page.locator(".tile .origin")).to_contain_text(["CC BY-NC 4.0 (credit, non-commercial)"])
+    expect(page.locator(".tile")).to_have_count(1)
+    snap(page, "licences")
 
 
 def operate(page: Page, token: str, admin_token: str) -> None:

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tiara_core::{Cause, Filter, ModelSpec, Oracle, OracleError, Scorer, ScorerError, Tag};
+use tiara_core::{Cause, Filter, ModelSpec, Oracle, OracleError, Scorer, ScorerError, SourceCommand, Tag};
 use tiara_models::ModelSettings;
 use tiara_oracle::LocalOracle;
 use tiara_scorer::LocalScorer;
@@ -58,6 +58,20 @@ fn retry_after_pauses_for_a_day_at_most() {
             retry_after.inspect(|pause| assert!(pause.as_secs() <= 24 * 3600)).is_some()
         });
     }
+}
+
+#[test]
+fn a_source_commands_answer_gives_sound_items_or_a_plain_message() {
+    let (tiara, runtime) = (Tiara::new(), Runtime::new().unwrap());
+    let command = SourceCommand { line: "read -r _; cat answer".to_owned(), folder: tiara.path("") };
+    let source = command.source(&Default::default());
+    let sample = r#"[{"id": 7, "file": "7.jpg", "tags": ["Black_Swan", "lake"], "title": "Swan", "license": "cc0"}]"#;
+    fuzz(sample, 8, |bytes| {
+        tiara.write("answer", bytes);
+        let page = runtime.block_on(LocalOracle::new().list(&source, &Filter::default(), &Tag::new("lake"), None));
+        let page = page.inspect_err(|error| assert!(!error.to_string().contains(['\u{1b}', '\0']), "{error:?}"));
+        page.is_ok_and(|page| page.items.iter().inspect(|item| assert_sound(item)).count() > 0)
+    });
 }
 
 #[test]

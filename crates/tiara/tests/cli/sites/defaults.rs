@@ -25,7 +25,7 @@ fn a_first_search_of_openverse_and_its_export_fit_in_one_minutes_quota() {
     let next = format!("tiara resume {} --calls 36 --images 230", report["id"].as_str().unwrap());
     let opening = ran.stderr.lines().nth(1).unwrap();
     assert_says(opening, &["18 calls", "115 images", "under a minute", "1000 downloads a day", "OPENVERSE__API_KEY"]);
-    assert_says(&ran.stderr, &["Wrote 20 pictures", &next]);
+    assert!(ran.stderr.ends_with(&format!("Wrote 20 pictures to best\nTo search further: {next}\n")), "{}", ran.stderr);
     assert!(!ran.stderr.contains("waiting"), "{}", ran.stderr);
 }
 
@@ -36,6 +36,15 @@ fn a_search_of_commons_says_that_it_is_slow_and_what_a_contact_changes() {
     let (_running, said) = scene.tiara.spawn_until(&scene.search_birds(&[]), "waiting for the quota");
     assert_says(&said, &["10 calls", "60 images", "about 5 minutes", "COMMONS__CONTACT"]);
     assert!(scene.downloads() >= 2 && scene.site.log().iter().all(|request| !request.faulted));
+}
+
+#[test]
+fn no_further_search_is_offered_where_nothing_is_left() {
+    let scene = Scene::of_birds(Protocol::Flickr, 4);
+    for search in [scene.search_birds(&[]), crate::searching::by_size(&["--images", "all"])] {
+        let said = scene.tiara.run(&search).succeeded().stderr;
+        assert!(!said.contains("tiara resume"), "{said}");
+    }
 }
 
 fn licensed(protocol: Protocol) -> Scene {

@@ -1,7 +1,8 @@
 //! Sets the scenes that `tests/python/flows.py` plays in headless Chromium.
 
+use serde_json::json;
 use tiara_testkit::fleet::ADMIN_TOKEN;
-use tiara_testkit::{Protocol, StandIn};
+use tiara_testkit::{Protocol, StandIn, synthetic};
 
 use super::{HOSTILE, laptop, laptop_with_hostile_pictures, python, search_reddest, start_ui};
 use crate::harness::Tiara;
@@ -38,6 +39,18 @@ fn a_strangers_text_stays_text_on_the_page_and_in_the_report() {
     search_reddest(&tiara, &["--out", "out"]);
     let (_ui, link) = start_ui(&tiara);
     python(&tiara, "flows.py", &["hostile", &link, HOSTILE]);
+}
+
+#[test]
+#[ignore = "needs python3 with playwright, and chromium"]
+fn the_form_fits_a_sites_quotas_and_filters_by_licence_and_shape() {
+    let mut tiara = laptop(Tiara::with_pictures(1));
+    let item = |tags: &[&str]| json!({ "tags": tags, "license": "by-nc-4.0" });
+    synthetic::collection_of(&tiara.path("site"), [item(&["bird"]), item(&["bird", "tall"])]);
+    let site = StandIn::start(Protocol::Openverse, tiara.path("site"));
+    tiara.set_all(site.env()).unset(|name| name.ends_with("QUOTA"));
+    let (_ui, link) = start_ui(&tiara);
+    python(&tiara, "flows.py", &["first_search", &link]);
 }
 
 #[test]
