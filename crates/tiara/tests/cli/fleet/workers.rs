@@ -8,7 +8,7 @@ use tiara_proto::v1::{
 use tiara_rpc::{RemoteOracle, Tokens, Transport};
 use tiara_testkit::fleet::{ADMIN_TOKEN, Fleet, OTHER_MODELS_SCORES};
 use tiara_testkit::redis::Redis;
-use tiara_testkit::{Kind, Protocol, StandIn, synthetic};
+use tiara_testkit::{Kind, Protocol, StandIn, command_for, synthetic};
 use tonic::{Code, Request};
 
 use super::{Setting, metric};
@@ -107,4 +107,19 @@ async fn a_worker_that_restarts_with_another_model_mixes_no_scores() {
     for report in [run(&us, reddest("pictures", 50, 40)).await, extended().await] {
         assert_eq!((report.results.len(), from_other_model(&report)), (20, 0));
     }
+}
+
+#[tokio::test]
+async fn an_oracle_worker_runs_a_registered_command_and_reads_its_files() {
+    let operator = Tiara::with_pictures(16);
+    let folder = operator.path("pictures");
+    let settings = [("COMMAND", command_for(&folder, 5)), ("FOLDER", folder.display().to_string())];
+    let settings = settings.map(|(name, value)| (format!("TIARA_SOURCES__ARCHIVE__{name}"), value));
+    let fleet = Fleet::start(binary(), settings.into(), 1, 1);
+    let server = &fleet.coordinators[0];
+    let us = connect(server, &add_tenant(server, "us", Terms::default()).await);
+    let mut search = reddest("archive", 5, 5);
+    (search.spec.tags, search.spec.policy.kind) = (vec!["bird".into()], PolicyKind::Ucb);
+    let report = run(&us, search).await;
+    assert_eq!((report.summary.calls, report.results.len()), (2, 2));
 }
