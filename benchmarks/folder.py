@@ -60,7 +60,9 @@ def main(binary: Path, folder: Path) -> None:
         model = ["--onnx", folder / "colour.onnx", "--index"]
         search = [binary, "search", "--source"]
         for turn, title in enumerate(["first", "second"]):
-            measure(f"{title} search of 1 in 100,000", [*search, folder / "pictures", "--images", 1, *model, turn], home)
+            measure(
+                f"{title} search of 1 in 100,000", [*search, folder / "pictures", "--images", 1, *model, turn], home
+            )
         for turn, title in enumerate(["first", "second"]):
             measure(f"{title} search of all 10,000", [*search, folder / "pictures/0", *model, turn], home)
         for turn, title in enumerate(["first", "second"]):

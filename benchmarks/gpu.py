@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,13 +17,12 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from itertools import cycle
 from multiprocessing import get_context
 from pathlib import Path
 
 import grpc
-from blake3 import blake3
+from scoring_worker import SERVICE, bearer, load_messages, worker
 
 CORES = len(os.sched_getaffinity(0))
 # Half precision may move a logit or a cosine this far.
@@ -66,44 +64,14 @@ def rate(finished: Iterator[int], seconds: float) -> float:
     return pictures / elapsed
 
 
-@contextmanager
-def worker(tiara: str, token: str) -> Iterator[str]:
-    """The address of a GPU worker, once it is warm."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    command = [tiara, "serve", "--role", "scorer", "--device", "cuda", "--listen", address]
-    with subprocess.Popen(command, env=os.environ | {"TIARA_WORKER_TOKEN": token}) as process:
-        try:
-            while not is_listening(address):
-                if process.poll() is not None:
-                    sys.exit("the worker did not start")
-                time.sleep(0.2)
-            yield address
-        finally:
-            process.terminate()
-
-
-def is_listening(address: str) -> bool:
-    host, port = address.split(":")
-    with socket.socket() as probe:
-        return probe.connect_ex((host, int(port))) == 0
-
-
-def bearer(token: str) -> str:
-    """What a coordinator sends for this TIARA_WORKER_TOKEN."""
-    parts = (len(part).to_bytes(8, "little") + part for part in (b"tiara worker", token.encode()))
-    return f"Bearer {blake3(b''.join(parts)).hexdigest(16)}"
-
-
 def client(address: str, token: str, model: str, photos: list[Path], seconds: float) -> float:
-    sys.path.append(str(Path(__file__).resolve().parent.parent / "proto"))
-    messages = grpc.protos("tiara/v1/worker.proto")
+    messages = load_messages()
     files = cycle([photo.read_bytes() for photo in photos])
     batches = ([next(files) for _ in range(PICTURES_IN_CALL)] for _ in range(0, len(photos), PICTURES_IN_CALL))
     requests = [messages.AnalyseImagesRequest(model=model, images=batch).SerializeToString() for batch in batches]
 
     def finished(channel: grpc.Channel) -> Iterator[int]:
-        analyse = channel.unary_stream("/tiara.v1.ScoringWorkerService/AnalyseImages")
+        analyse = channel.unary_stream(f"{SERVICE}/AnalyseImages")
         calls: deque = deque()
         for request in cycle(requests):
             calls.append(analyse(request, metadata=[("authorization", bearer(token))]))
@@ -157,7 +125,7 @@ def main() -> None:
 
     # A download must not fall into a measurement.
     subprocess.run([arguments.tiara, "models", "--all"], check=True, stdout=subprocess.DEVNULL)
-    with worker(arguments.tiara, token) as address:
+    with worker(arguments.tiara, token, "cuda") as address:
         ours = {model: tiara_rate(address, token, model, photos, arguments.seconds) for model in TOLERANCES}
     print(f"| Model, on {CORES} cores | Tiara | PyTorch | Speed-up | Largest difference from the CPU |")
     print("|---|---|---|---|---|")

@@ -4,10 +4,11 @@ mod siglip;
 
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
-use tiara_testkit::synthetic;
+use tiara_testkit::fleet::{Fleet, add_tenant};
 use tiara_testkit::tiny_siglip::{self, COLOURS};
+use tiara_testkit::{Kind, Protocol, StandIn, synthetic};
 
-use crate::harness::{Tiara, assert_says, result_ids};
+use crate::harness::{Tiara, assert_says, binary, result_ids};
 
 const PICTURES: usize = 12;
 const VECTORS: &str = "red 1 0 0\ngreen 0 1 0\nblue 0 0 1\nball 1 1 0\ncube 0 1 1\n";
@@ -89,6 +90,61 @@ fn a_search_by_words_finds_them_and_says_how_many_match() {
     assert_says(&table, &["Only 4 of these 5 look like a match"]);
     let all_match = search(&tiara, &["green", "--source", "coloured", "--top", "4"]);
     assert!(!all_match["notices"].to_string().contains("match"), "{all_match}");
+}
+
+#[test]
+fn a_site_is_asked_for_the_subject_words_together() {
+    let mut tiara = laptop();
+    for protocol in [Protocol::Flickr, Protocol::Openverse, Protocol::Danbooru] {
+        let site = StandIn::start(protocol, tiara.path("coloured"));
+        tiara.set_all(site.env());
+        let report = search(&tiara, &["red on the ball", "--source", &protocol.to_string(), "--calls", "10"]);
+        assert!(!result_ids(&report).is_empty(), "{protocol}: {report}");
+        let asked = format!("{:?}", site.requests(Kind::Api)[0].query);
+        assert_says(&asked, &["red", "ball"]);
+        let calls = format!("{:?}", site.requests(Kind::Api).iter().map(|call| &call.query).collect::<Vec<_>>());
+        assert!(!calls.contains("on the"), "{protocol}: {calls}");
+    }
+    let report = search(&tiara, &["a red ball", "--source", "coloured", "--calls", "1", "--cold"]);
+    let mut found = result_ids(&report);
+    found.sort_unstable();
+    assert_eq!(found, ["red-0", "red-6"]);
+}
+
+#[tokio::test]
+#[ignore = "downloads the default models into a folder"]
+async fn a_fleets_workers_read_the_prompt_and_give_a_laptops_scores() {
+    let mut tiara = laptop();
+    let flags = ["green", "--like", &file(1), "--top", "4", "--source", "coloured"];
+    let scores = |report: Value| report["results"].as_array().unwrap().iter().map(|hit| hit["score"].clone()).collect();
+    let alone: Vec<_> = scores(search(&tiara, &flags));
+    let paths = [
+        ("TIARA_MODELS__FOLDER", "models"),
+        ("TIARA_SOURCES__COLOURED__PATH", "coloured"),
+        ("TIARA_EMBEDDINGS__COLOURS", "vectors.txt"),
+    ];
+    let variables = paths.map(|(name, path)| (name.to_owned(), tiara.path(path).display().to_string()));
+    // A worker loads the default models before it listens, so the folder must have them too.
+    tiara.run(&["models"]).succeeded();
+    let fleet = Fleet::start(binary(), variables.into(), 1, 1);
+    let token = add_tenant(&fleet.coordinators[0], "us", Default::default()).await;
+    tiara.set("TIARA_SERVER", fleet.coordinators[0].url()).set("TIARA_TOKEN", token);
+    assert_eq!(scores(tiara.json(&[&["search", "--embedding", "colours"], &flags[..]].concat())), alone);
+    assert_eq!(alone.len(), 4);
+}
+
+#[test]
+fn a_beds_objective_names_its_prompt() {
+    let tiara = laptop();
+    let item = |n: usize| json!({ "id": n, "tags": [COLOURS[n % 3], ["ball", "cube"][n % 2]] }).to_string() + "\n";
+    tiara.write("bed/items.jsonl", (0..60).map(item).collect::<String>());
+    tiara.write("bed/objectives.txt", "prompt:A red ball");
+    let scores = (0..60).map(|n| f64::from(u8::from(n % 6 == 0)));
+    npyz::to_file_1d(tiara.path("bed/scores.npy"), scores).unwrap();
+    let flags =
+        "compare --bed bed --hint --policy pool,keyword --calls 1 --images 10 --seeds 1 --embedding vectors.txt";
+    let runs = lines(&tiara, &flags.split(' ').collect::<Vec<_>>());
+    assert_eq!(runs.iter().map(|run| run["quality"].as_f64().unwrap()).collect::<Vec<_>>(), [1.0; 2]);
 }
 
 #[test]
