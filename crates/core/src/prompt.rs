@@ -40,8 +40,7 @@ pub fn subject_words(prompt: &str) -> Vec<String> {
     words.filter(|word| seen.insert(word.clone())).take(MOST_SUBJECT_WORDS).collect()
 }
 
-/// What to tell of a prompt's results where some of them are only the nearest that were found.
-pub fn match_notice(scores: impl ExactSizeIterator<Item = f64>) -> Option<String> {
+pub(crate) fn match_notice(scores: impl ExactSizeIterator<Item = f64>) -> Option<String> {
     let results = scores.len();
     let count = match (scores.filter(|&score| score >= MATCH_SCORE).count(), results) {
         (matches, _) if matches == results => return None,

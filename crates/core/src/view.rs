@@ -135,6 +135,8 @@ pub struct Report {
     /// Pictures whose scores came from earlier searches, at no cost.
     pub reused: u32,
     pub minimize: bool,
+    /// For a prompt, how many of the results score as matches.
+    pub matches: Option<u32>,
     pub notices: Vec<String>,
     /// The most results that the source's terms let one web page show.
     pub results_per_view: Option<u32>,
@@ -144,6 +146,13 @@ pub struct Report {
     /// The pictures whose ratings would teach most, where a person is the objective.
     pub questions: Vec<Hit>,
     pub blocked_tags: Vec<String>,
+}
+
+impl Report {
+    /// What to tell where some of a prompt's first `shown` results are only the nearest that were found.
+    pub fn match_notice(&self, shown: usize) -> Option<String> {
+        self.matches.and_then(|_| crate::prompt::match_notice(self.results.iter().take(shown).map(|hit| hit.score)))
+    }
 }
 
 /// Which results a report holds.

@@ -16,6 +16,7 @@ export function placeholderTiles() {
 export function createResults(host) {
   const [status, grid, figures] = [createStatus(host.actions), createGrid(host), createFigures(host)];
   const [heading, vacancy, notices] = [h("div.heading", {}), h("div", {}), h("footer.notices", {})];
+  const matches = h("div", {});
   const pager = h("nav.pager", { "aria-label": "Pages of results" });
 
   const drawHeading = redrawing(heading, (tag) => {
@@ -50,9 +51,10 @@ export function createResults(host) {
       ]
     );
   });
+  const drawMatches = redrawing(matches, (line) => line && h("p.matches", {}, line));
   const drawNotices = redrawing(notices, (lines) => lines.map((line) => h("p", {}, line)));
 
-  const gallery = h("section", {}, heading, grid.element, vacancy, pager);
+  const gallery = h("section", {}, heading, matches, grid.element, vacancy, pager);
   const columns = h(
     "div.columns",
     {},
@@ -67,6 +69,7 @@ export function createResults(host) {
       const count = Math.min(view.results.length, view.page_size + 1);
       status.update(view);
       drawHeading(selection.tag);
+      drawMatches(selection.skip || selection.tag ? null : view.match_notice);
       grid.update(view.results.slice(0, view.page_size), selection.skip + 1, view.ratable && Boolean(host.rate));
       drawVacancy(count, view.state, selection.tag, selection.skip);
       drawPager(selection, view.page_size, count);

@@ -14,6 +14,8 @@ pub struct View {
     pub milestones: Vec<Checkpoint>,
     /// The most results to show at once.
     page_size: usize,
+    /// Of the first page.
+    match_notice: Option<String>,
 }
 
 impl View {
@@ -23,7 +25,13 @@ impl View {
     pub fn new(report: Report) -> Self {
         // A site's limit is on all the pictures of a page. This leaves room for the figure's and the questions.
         let allowed = report.results_per_view.map_or(PAGE_SIZE, |most| most as usize * 2 / 3);
-        Self { milestones: spread(&report.curve, MILESTONES), page_size: allowed.clamp(1, PAGE_SIZE), report }
+        let page_size = allowed.clamp(1, PAGE_SIZE);
+        Self {
+            milestones: spread(&report.curve, MILESTONES),
+            page_size,
+            match_notice: report.match_notice(page_size),
+            report,
+        }
     }
 }
 

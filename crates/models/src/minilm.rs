@@ -44,13 +44,16 @@ impl MiniLm {
         let path = locate(&MINILM, &self.settings)?;
         // rten goes by a file's extension, and a fresh download in the hub's cache has none.
         let file = std::fs::read(&path).map_err(|cause| ModelError::unreadable(&path, cause))?;
-        // Loading uses a thread pool. On ours it could pick up another caller's work, which would wait for this lock.
-        let load = || ModelOptions::with_all_ops().prepack_weights(true).load(file);
-        let model = std::thread::scope(|scope| scope.spawn(load).join())
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let model = on_own_thread(|| ModelOptions::with_all_ops().prepack_weights(true).load(file))
             .map_err(|cause| ModelError::unreadable(&path, cause))?;
         Ok(slot.insert(Arc::new(Loaded { tokenizer, model })).clone())
     }
+}
+
+/// For work that uses rten's thread pool. A caller on another rayon pool would take on that pool's next tasks while it
+/// waited, and those may need the lock that it holds, or embed in turn until its stack overflows.
+fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 impl Embedder for MiniLm {
@@ -80,7 +83,8 @@ impl Embedder for MiniLm {
             .chunk_by(|(_, a), (_, b)| a.len() == b.len())
             .flat_map(|alike| alike.chunks(TOKENS_IN_BATCH / alike[0].1.len()))
             .collect();
-        let embedded: Vec<_> = rten::thread_pool().run(|| batches.par_iter().map(|batch| loaded.run(batch)).collect());
+        let run_all = || batches.par_iter().map(|batch| loaded.run(batch)).collect();
+        let embedded: Vec<_> = on_own_thread(|| rten::thread_pool().run(run_all));
         let mut vectors = vec![Vector::from([0.0; DIMENSIONS]); texts.len()];
         for (batch, embedded) in batches.iter().zip(embedded) {
             for ((position, _), vector) in batch.iter().zip(embedded?) {

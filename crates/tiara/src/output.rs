@@ -89,10 +89,11 @@ fn footer(report: &Report) -> Vec<String> {
         ("Left out", causes(&report.skipped)),
     ];
     let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
-    let mut lines = vec![format!(
+    let mut lines = Vec::from_iter(report.match_notice(report.results.len()));
+    lines.push(format!(
         "Search {} {} after {} calls and {} images{why}",
         summary.id, summary.state, summary.calls, summary.images
-    )];
+    ));
     lines.extend(lists.map(|(title, list): (_, Vec<String>)| format!("{title}: {}", list.join(", "))));
     if summary.failures.contains_key(&Cause::BlockedAddress) {
         lines.push("To fetch from a private address, name its host in the source's allow_hosts setting.".to_owned());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tiara_core::{
-    Cause, Checkpoint, FingerprintSet, Hit, Item, Report, Score, Selection, Summary, Tag, counted, match_notice,
+    Cause, Checkpoint, FingerprintSet, Hit, Item, MATCH_SCORE, Report, Score, Selection, Summary, Tag, counted,
     tag_name,
 };
 
@@ -95,19 +95,12 @@ impl Progress {
         curve
     }
 
-    fn notices(&self, results: &[(&Found, Score)]) -> Vec<String> {
-        let scores = results.iter().map(|(_, score)| score.value);
-        let matches = self.start.spec.objective.prompt().and_then(|_| match_notice(scores));
+    fn notices(&self) -> Vec<String> {
         let outdated = Some(self.outdated.len()).filter(|count| *count > 0).map(|count| {
             let pictures = counted(count, "picture");
             format!("{pictures} could not be fetched again, and the latest ratings have not changed their scores.")
         });
-        matches
-            .into_iter()
-            .chain(outdated)
-            .chain(self.collection_notices())
-            .chain(self.start.source.notices.iter().cloned())
-            .collect()
+        outdated.into_iter().chain(self.collection_notices()).chain(self.start.source.notices.iter().cloned()).collect()
     }
 
     pub fn report(&self, summary: Summary, selection: &Selection, order: Order) -> Report {
@@ -123,9 +116,11 @@ impl Progress {
             self.sort_best_first(&mut results);
         }
         let unrated = self.questions.iter().filter(|item| !self.ratings.contains_key(*item));
+        let matches = results.iter().filter(|(_, score)| score.value >= MATCH_SCORE).count() as u32;
         Report {
             summary,
-            notices: self.notices(&results),
+            matches: self.start.spec.objective.prompt().map(|_| matches),
+            notices: self.notices(),
             results: results.into_iter().map(|(found, score)| self.hit(found, score)).collect(),
             best_tags: self.estimates.clone(),
             curve: self.curve(),

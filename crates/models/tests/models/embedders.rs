@@ -1,5 +1,7 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rayon::prelude::*;
 use tiara_core::{EmbedError, Embedder, dot, norm};
 use tiara_models::{ModelSettings, open_embedder};
 
@@ -24,6 +26,20 @@ fn minilm_gives_meaningful_unit_vectors_whatever_the_batch() {
         let length = if ["", "🙂", "猫"].contains(text) { 0.0 } else { 1.0 };
         assert!((norm(vector) - length).abs() < 1e-5, "{text}");
     }
+}
+
+#[test]
+fn a_caller_on_a_thread_pool_starts_no_other_task_while_minilm_embeds() {
+    let embedder = open_embedder(None, &ModelSettings::default()).unwrap();
+    let unfinished = AtomicUsize::new(0);
+    let task = |_| {
+        let others = unfinished.fetch_add(1, Ordering::Relaxed);
+        embedder.embed(&["dog"]).unwrap();
+        unfinished.fetch_sub(1, Ordering::Relaxed);
+        others
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_eq!(pool.install(|| (0..8).into_par_iter().map(task).max()), Some(0));
 }
 
 #[test]

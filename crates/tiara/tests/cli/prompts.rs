@@ -17,7 +17,7 @@ const VECTORS: &str = "red 1 0 0\ngreen 0 1 0\nblue 0 0 1\nball 1 1 0\ncube 0 1 
 fn laptop() -> Tiara {
     let mut tiara = Tiara::new();
     let item = |n: usize| {
-        let tags = [COLOURS[n % 3], ["ball", "cube"][n % 2]];
+        let tags = tags(n);
         json!({ "id": format!("{}-{n}", tags[0]), "tags": tags, "license": "cc0" })
     };
     synthetic::collection_of(&tiara.path("coloured"), (0..PICTURES).map(item));
@@ -35,6 +35,10 @@ fn laptop() -> Tiara {
     tiara.write("vectors.txt", VECTORS);
     tiara.set("TIARA_MODELS__FOLDER", models.display());
     tiara
+}
+
+fn tags(n: usize) -> [&'static str; 2] {
+    [COLOURS[n % 3], ["ball", "cube"][n % 2]]
 }
 
 fn file(n: usize) -> String {
@@ -85,11 +89,10 @@ fn a_search_by_words_finds_them_and_says_how_many_match() {
     let tiara = laptop();
     let report = search(&tiara, &["green", "--source", "coloured", "--top", "6"]);
     assert!(result_ids(&report)[..4].iter().all(|id| id.starts_with("green")), "{report}");
-    assert_says(report["notices"][0].as_str().unwrap(), &["Only 4 of these 6 look like a match"]);
-    let table = tiara.run(&["show", report["id"].as_str().unwrap(), "--top", "5"]).succeeded().stdout;
-    assert_says(&table, &["Only 4 of these 5 look like a match"]);
-    let all_match = search(&tiara, &["green", "--source", "coloured", "--top", "4"]);
-    assert!(!all_match["notices"].to_string().contains("match"), "{all_match}");
+    assert_eq!(report["matches"], 4);
+    let table = |top| tiara.run(&["show", report["id"].as_str().unwrap(), "--top", top]).succeeded().stdout;
+    assert_says(&table("6"), &["Only 4 of these 6 look like a match"]);
+    assert!(!table("4").contains("match"));
 }
 
 #[test]
@@ -136,7 +139,7 @@ async fn a_fleets_workers_read_the_prompt_and_give_a_laptops_scores() {
 #[test]
 fn a_beds_objective_names_its_prompt() {
     let tiara = laptop();
-    let item = |n: usize| json!({ "id": n, "tags": [COLOURS[n % 3], ["ball", "cube"][n % 2]] }).to_string() + "\n";
+    let item = |n: usize| json!({ "id": n, "tags": tags(n) }).to_string() + "\n";
     tiara.write("bed/items.jsonl", (0..60).map(item).collect::<String>());
     tiara.write("bed/objectives.txt", "prompt:A red ball");
     let scores = (0..60).map(|n| f64::from(u8::from(n % 6 == 0)));
