@@ -89,13 +89,15 @@ impl PageRanker {
         let unlisted = self.counts.unlisted(catalog, &worths, &self.conjunctions);
         let request = |tag: TagIndex| {
             let TagPrior { frequency, from_source } = self.priors.get(tag).copied().unwrap_or_default();
+            // A collection's rarest tags have frequencies near -1, and a prompt gives many of them a plainness.
+            let commonness = if belief.relevance.is_some() { frequency.max(0.0) } else { frequency };
             self.supply.request(Evidence {
                 count: self.counts.count(tag),
                 unlisted: unlisted[tag].count,
                 frequency,
                 from_source,
                 // Frequency says more of a word than its plainness does.
-                plainness: space.plainness(tag) / (1.0 + frequency),
+                plainness: space.plainness(tag) / (1.0 + commonness),
             })
         };
         self.conjunctions

@@ -34,3 +34,15 @@ fn cosines_agree_with_pytorch_on_both_runtimes() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs SigLIP's download"]
+fn a_few_calls_find_the_clip_arts_penguins() {
+    let clip_art = repository("examples/clipart.zip").display().to_string();
+    let flags = ["--source", &clip_art, "--calls", "4", "--images", "30", "--top", "5"];
+    let report = Tiara::new().json(&[&["search", "a cartoon penguin"], &flags[..]].concat());
+    assert_eq!(report["matches"], 5, "{report}");
+    let is_penguin =
+        |hit: &serde_json::Value| ["penguin", "tux"].iter().any(|tag| hit["tags"].to_string().contains(tag));
+    assert!(report["results"].as_array().unwrap().iter().all(is_penguin), "{report}");
+}
