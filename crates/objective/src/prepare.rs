@@ -58,11 +58,12 @@ async fn build(
         Goal::Prompt(_) => ModelSpec::FASTEST_SIGLIP,
     };
     let model = spec.model.clone().unwrap_or_else(|| ModelSpec::Named(default.to_owned()));
-    let read_prompt = async {
-        let Goal::Prompt(words) = &spec.goal else { return Ok(Arc::default()) };
-        Ok(scorer.analyse_text(&model, words).await?.features)
+    // First, so that a model which reads no text is refused before it is loaded.
+    let text = match &spec.goal {
+        Goal::Prompt(words) => scorer.analyse_text(&model, words).await?.features,
+        _ => Arc::default(),
     };
-    let (text, info) = futures::try_join!(read_prompt, scorer.describe(&model))?;
+    let info = scorer.describe(&model).await?;
     let model = prompt::settled(model, &info);
     if info.features < 2 && matches!(spec.goal, Goal::Like { .. } | Goal::Rate) {
         return invalid("--like and --rate need a model that gives an embedding, and this one gives one number");
