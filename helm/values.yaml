@@ -1,5 +1,6 @@
 image:
-  # Build deploy/Dockerfile, push it where your cluster can pull from, and name it here.
+  # Build deploy/Dockerfile, push it where your cluster can pull from, and name it here. It holds SigLIP, the model for
+  # prompts, unless it is built with --build-arg SIGLIP=false.
   repository: tiara
   # The default is the chart's appVersion.
   tag: ""
@@ -49,9 +50,10 @@ oracle:
 scorer:
   replicas: 2
   resources:
-    requests: { cpu: "1", memory: 1Gi }
+    # With SigLIP in the image. Without it, 1Gi and 2Gi are enough.
+    requests: { cpu: "1", memory: 1536Mi }
     # A worker runs one model on each core that it may use, so the limit also bounds its memory.
-    limits: { cpu: "2", memory: 2Gi }
+    limits: { cpu: "2", memory: 4Gi }
   env: []
   podAnnotations: {}
   nodeSelector: {}
