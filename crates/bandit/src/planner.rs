@@ -50,6 +50,8 @@ pub enum Next {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Done {
+    /// As many good rewards have come as `want` asked for.
+    Enough,
     Images,
     Attempts,
     /// Every listed item has been scored too.
@@ -67,6 +69,14 @@ enum Pending {
     Block(String, bool),
     Retry(Vec<Tag>, Vec<ItemId>),
     RestartListings,
+    Want(Target),
+}
+
+/// How many more rewards of at least `threshold` are wanted.
+#[derive(Clone, Copy)]
+struct Target {
+    threshold: f64,
+    missing: u32,
 }
 
 /// A step whose outcome the policy has not seen.
@@ -93,6 +103,7 @@ pub struct Planner {
     steps: u32,
     /// Steps below this have been seen, or were set aside and will be seen as soon as they are reported.
     seen: u32,
+    target: Option<Target>,
     fault: Option<EmbedError>,
 }
 
@@ -116,6 +127,7 @@ impl Planner {
             requests: VecDeque::new(),
             steps: 0,
             seen: 0,
+            target: None,
             fault: None,
         })
     }
@@ -197,6 +209,16 @@ impl Planner {
         self.pending.push_back(Pending::RestartListings);
     }
 
+    /// Takes no further step once `count` more rewards of at least `threshold` have been seen.
+    pub fn want(&mut self, threshold: f64, count: u32) {
+        self.pending.push_back(Pending::Want(Target { threshold, missing: count }));
+    }
+
+    /// The pages that were replayed so far came from another search, and do not count towards this one's pace.
+    pub fn restart_pace(&mut self) {
+        self.policy.restart_pace();
+    }
+
     /// Learns from items whose rewards and themes are known at no cost. They are never scored, and not charged.
     pub fn teach(&mut self, items: &[(Arc<Item>, f64, u16)]) -> Result<(), PlanError> {
         self.catch_up()?;
@@ -260,6 +282,7 @@ impl Planner {
             Pending::Budget(budget) => self.ledger.set_budget(budget),
             Pending::Block(text, blocked) => self.catalog.set_blocked(&text, blocked),
             Pending::Retry(tags, items) => return self.reopen(&tags, &items),
+            Pending::Want(target) => self.target = Some(target),
             Pending::RestartListings => {
                 self.open.values_mut().for_each(|open| open.stale = true);
                 self.catalog.restart_listings(|_| true);
@@ -344,7 +367,10 @@ impl Planner {
                 self.ledger.end_list(if let Outcome::ListFailed { calls } = failure { calls } else { 1 });
                 self.catalog.end_call(tag, false);
             }
-            (Move::Score { item, .. }, Outcome::Scored { .. }) => {
+            (Move::Score { item, .. }, Outcome::Scored { reward, .. }) => {
+                if let Some(target) = self.target.as_mut().filter(|target| reward >= target.threshold) {
+                    target.missing = target.missing.saturating_sub(1);
+                }
                 let from = self.catalog.scored().len();
                 self.catalog.reveal(item);
                 self.policy.learn(&mut self.catalog, from)?;
@@ -358,9 +384,13 @@ impl Planner {
         Ok(())
     }
 
+    fn has_enough(&self) -> bool {
+        self.target.is_some_and(|target| target.missing == 0)
+    }
+
     fn room(&self) -> Room {
         let aside = || self.open.values().filter(|open| open.aside);
-        let wants_images = self.ledger.images_left() > 0;
+        let wants_images = self.ledger.images_left() > 0 && !self.has_enough();
         let list_aside = aside().any(|open| matches!(open.step, Move::List(_)));
         let open = wants_images && aside().count() < SCORES_ASIDE;
         Room {
@@ -381,7 +411,9 @@ impl Planner {
     fn ending(&self) -> Done {
         let out_of_calls = self.catalog.askable() > 0;
         let answered = self.catalog.tags().iter().any(|tag| tag.pages > 0);
-        if self.ledger.images >= self.ledger.budget.images {
+        if self.has_enough() {
+            Done::Enough
+        } else if self.ledger.images >= self.ledger.budget.images {
             Done::Images
         } else if self.ledger.images_left() == 0 {
             Done::Attempts

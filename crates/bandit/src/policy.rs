@@ -30,6 +30,9 @@ pub trait Policy: Send {
         false
     }
 
+    /// Forgets how many pages have been asked for.
+    fn restart_pace(&mut self) {}
+
     /// The user asked for this tag.
     fn steer(&mut self, catalog: &Catalog, tag: TagIndex) -> Result<(), EmbedError>;
 

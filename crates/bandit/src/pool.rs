@@ -200,6 +200,10 @@ impl Policy for Pool {
         room.can_list && !room.can_score && (is_early || self.awaits_words(catalog, room))
     }
 
+    fn restart_pace(&mut self) {
+        self.pace.restart();
+    }
+
     fn steer(&mut self, catalog: &Catalog, tag: TagIndex) -> Result<(), EmbedError> {
         self.belief.space.embed(catalog, [tag])?;
         self.belief.lean_towards(&[tag]);

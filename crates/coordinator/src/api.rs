@@ -3,6 +3,7 @@
 mod checks;
 mod commanding;
 mod creating;
+mod inheriting;
 mod probing;
 mod slots;
 mod source_scorer;

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ApiError, ApiResult, CollectionInfo, Quota, Shape, SourceInfo, TenantLimits};
 
+/// The default budget gives this many results if one picture in five is good enough.
+const RESULTS_OF_A_DEFAULT_BUDGET: u32 = 100;
+
 /// What a search may spend in total.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Budget {
@@ -75,6 +78,19 @@ impl WantedBudget {
                 limits.images
             )),
             items => Ok(Self { calls: Some(limits.calls), images: items }),
+        }
+    }
+
+    /// Fills in totals that grow with the number of results wanted. A plain folder is still scored whole.
+    pub fn for_results(self, results: u32, source: &SourceInfo, limits: &TenantLimits) -> Self {
+        if source.collection.is_some_and(|collection| !collection.has_manifest) {
+            return self;
+        }
+        let scaled =
+            |total: u32, most: u32| total.saturating_mul(results.div_ceil(RESULTS_OF_A_DEFAULT_BUDGET)).min(most);
+        Self {
+            calls: self.calls.or(Some(scaled(Budget::DEFAULT.calls, limits.calls))),
+            images: self.images.or(Some(scaled(Budget::DEFAULT.images, limits.images))),
         }
     }
 

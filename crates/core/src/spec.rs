@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApiError, ApiResult, Budget, Examples, Filter, ObjectiveSpec, Picture, PolicySpec, SourceCommand, SourceInfo,
-    TenantLimits, WantedBudget,
+    ApiError, ApiResult, Budget, Examples, Filter, MATCH_SCORE, ObjectiveSpec, Picture, PolicySpec, SourceCommand,
+    SourceInfo, TenantLimits, WantedBudget,
 };
 
 /// Which of the scored pictures become results.
@@ -12,11 +12,15 @@ pub struct Shape {
     pub per_creator: Option<u32>,
     /// Pixels on the shorter side.
     pub min_size: Option<u32>,
+    /// The worst score that a result may have, which is the highest where lower is better.
+    pub min_score: Option<f64>,
+    /// Stop as soon as there are this many results.
+    pub until: Option<u32>,
 }
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { top: 20, per_creator: None, min_size: None }
+        Self { top: 20, per_creator: None, min_size: None, min_score: None, until: None }
     }
 }
 
@@ -38,6 +42,8 @@ pub struct SearchSpec {
     pub filter: Filter,
     pub shape: Shape,
     pub profile: Option<String>,
+    /// Start from all that this search listed. An empty `source` then means its source, and otherwise the default.
+    pub from: Option<String>,
     /// Leaves aside what the tenant's earlier searches saw.
     pub cold: bool,
     pub seed: u64,
@@ -60,6 +66,7 @@ impl SearchSpec {
             filter: Filter::default(),
             shape: Shape::default(),
             profile: None,
+            from: None,
             cold: false,
             seed: 0,
         }
@@ -80,7 +87,14 @@ pub struct NewSearch {
 impl NewSearch {
     /// Writes the defaults that depend on the source into the spec, so that a resume never decides them again.
     pub fn settle(&mut self, source: &SourceInfo, limits: &TenantLimits) -> ApiResult<()> {
-        self.spec.budget = self.budget.in_numbers(source, limits)?.settle(source, limits);
+        let mut budget = self.budget.in_numbers(source, limits)?;
+        if let Some(until) = self.spec.shape.until {
+            let shape = &mut self.spec.shape;
+            shape.top = until;
+            shape.min_score = shape.min_score.or(self.spec.objective.prompt().map(|_| MATCH_SCORE));
+            budget = budget.for_results(until, source, limits);
+        }
+        self.spec.budget = budget.settle(source, limits);
         self.spec.filter.min_size = self.spec.shape.min_size;
         self.spec.filter.settle_licenses(source).map_err(|error| ApiError::Invalid(error.to_string()))
     }
@@ -103,5 +117,10 @@ pub enum Command {
     Rate {
         item: crate::ItemId,
         liked: bool,
+    },
+    /// Hides these pictures and their copies from the results, or with `undo` shows them again.
+    Reject {
+        items: Vec<crate::ItemId>,
+        undo: bool,
     },
 }

@@ -28,6 +28,8 @@ impl State {
 #[strum(serialize_all = "snake_case")]
 pub enum StopReason {
     Images,
+    /// It has as many results as `until` asked for.
+    Enough,
     Exhausted,
     Cancelled,
     Credential,
@@ -146,6 +148,8 @@ pub struct Report {
     /// The pictures whose ratings would teach most, where a person is the objective.
     pub questions: Vec<Hit>,
     pub blocked_tags: Vec<String>,
+    /// The ids of the pictures that the user has rejected.
+    pub rejected: Vec<ItemId>,
 }
 
 impl Report {

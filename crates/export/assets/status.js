@@ -59,7 +59,7 @@ function remarksOn(view) {
 
 /** Nothing where the badge and the meters say it all. */
 function reasonFor(view) {
-  if (!view.message || view.stop_reason === "images" || view.stop_reason === "cancelled") return null;
+  if (!view.message || ["images", "enough", "cancelled"].includes(view.stop_reason)) return null;
   const left = ((view.waiting_until ?? 0) - Date.now()) / 1000;
   const wait = left > 0 ? ` It goes on by itself in about ${formatDuration(left)}.` : "";
   const scorer = view.awaits_scorer ? ` Run “tiara resume ${view.id}” on the machine that started it.` : "";

@@ -14,8 +14,9 @@ const STATES: [(State, v1::State); 6] = [
     (State::Failed, v1::State::Failed),
 ];
 
-const STOP_REASONS: [(StopReason, v1::StopReason); 5] = [
+const STOP_REASONS: [(StopReason, v1::StopReason); 6] = [
     (StopReason::Images, v1::StopReason::Images),
+    (StopReason::Enough, v1::StopReason::Enough),
     (StopReason::Exhausted, v1::StopReason::Exhausted),
     (StopReason::Cancelled, v1::StopReason::Cancelled),
     (StopReason::Credential, v1::StopReason::Credential),
@@ -166,6 +167,7 @@ impl From<Report> for v1::GetSearchResponse {
             ratings: report.ratings,
             questions: all(report.questions),
             blocked_tags: report.blocked_tags,
+            rejected: report.rejected.iter().map(ToString::to_string).collect(),
         }
     }
 }
@@ -195,6 +197,7 @@ impl From<v1::GetSearchResponse> for Report {
             ratings: report.ratings,
             questions: all(report.questions),
             blocked_tags: report.blocked_tags,
+            rejected: all(report.rejected),
         }
     }
 }

@@ -87,7 +87,7 @@ impl TryFrom<v1::CreateSearchRequest> for NewSearch {
         let kind = if name.is_empty() { Default::default() } else { name.parse().map_err(unknown)? };
         let budget = WantedBudget { calls: spec.calls, images: spec.images };
         let settled = SearchSpec {
-            source: if spec.source.is_empty() { SearchSpec::DEFAULT_SOURCE.to_owned() } else { spec.source },
+            source: spec.source,
             source_command: None,
             objective,
             budget: Budget::DEFAULT,
@@ -103,8 +103,11 @@ impl TryFrom<v1::CreateSearchRequest> for NewSearch {
                 top: spec.top.unwrap_or(Shape::default().top),
                 per_creator: spec.per_creator,
                 min_size: spec.min_size,
+                min_score: spec.min_score,
+                until: spec.until,
             },
             profile: spec.profile,
+            from: spec.start_from,
             cold: spec.cold,
             seed: spec.seed,
         };
@@ -132,6 +135,9 @@ impl TryFrom<NewSearch> for v1::CreateSearchRequest {
             licenses: spec.filter.licenses,
             per_creator: spec.shape.per_creator,
             min_size: spec.shape.min_size,
+            min_score: spec.shape.min_score,
+            until: spec.shape.until,
+            start_from: spec.from,
             exclude: uploads(exclude)?,
             profile: spec.profile,
             cold: spec.cold,

@@ -40,6 +40,8 @@ pub enum Command {
     Watch(manage::ShowArgs),
     /// Stop a search and keep its results
     Cancel(manage::Named),
+    /// Hide pictures from a search's results, so that the next best take their places
+    Reject(manage::RejectArgs),
     /// Delete a search and its results
     Delete(manage::Named),
     /// Write a search's top images, results and credits to a folder

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use tiara_core::{Budget, Command, Report, Selection, State, Summary, counted};
+use tiara_core::{Budget, Command, Report, Selection, State, StopReason, Summary, counted};
 use tiara_export::{Export, OutFolder};
 
 use crate::backend::Backend;
@@ -122,7 +122,8 @@ async fn deliver(backend: &Backend, id: &str, ending: Ending) -> Result<ExitCode
 /// a whole collection has all the calls that the tenant may make.
 async fn larger_totals(backend: &Backend, search: &Summary) -> Option<String> {
     let Budget { calls, images } = search.budget;
-    if search.state != State::Finished || (search.images < images && search.calls < calls) {
+    let has_enough = search.stop_reason == Some(StopReason::Enough);
+    if search.state != State::Finished || has_enough || (search.images < images && search.calls < calls) {
         return None;
     }
     let limits = backend.searches().account().await.ok()?.tenant.limits;

@@ -83,6 +83,7 @@ async fn dispatch(command: Command, settings: Settings, telemetry: &Telemetry) -
         Command::Show(args) => manage::show(args, settings).await,
         Command::Watch(args) => manage::watch(args, settings).await,
         Command::Cancel(args) => manage::cancel(args, settings).await,
+        Command::Reject(args) => manage::reject(args, settings).await,
         Command::Delete(args) => manage::delete(args, settings).await,
         Command::Export(args) => manage::export(args, settings).await,
         Command::Score(args) => score::run(*args, settings).await,

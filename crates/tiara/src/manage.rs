@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use tiara_core::{Command, Selection, Summary};
+use tiara_core::{Command, Selection, Summary, counted};
 use tiara_export::OutFolder;
 
 use crate::backend::{Backend, Place};
@@ -74,6 +74,19 @@ pub struct ExportArgs {
     top: Option<u32>,
 }
 
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tiara reject 3fa94c1e07b2 52731 88104 && tiara export 3fa94c1e07b2 --out best")]
+pub struct RejectArgs {
+    #[command(flatten)]
+    search: Named,
+    /// The pictures' ids, as `show --json` and an export's results.csv give them
+    #[arg(required = true, value_name = "ITEM")]
+    items: Vec<String>,
+    /// Show them again
+    #[arg(long)]
+    undo: bool,
+}
+
 pub async fn resume(args: ResumeArgs, settings: Settings) -> Result<ExitCode> {
     let (id, folder) = (&args.search.id, args.delivery.folder()?);
     let backend = Backend::open(&args.search.place, &settings).await?;
@@ -124,6 +137,19 @@ pub async fn cancel(args: Named, settings: Settings) -> Result<ExitCode> {
     let summary = backend.searches().command(&args.id, Command::Cancel).await?;
     backend.close().await;
     output::note(format_args!("Search {} is {}", summary.id, summary.state));
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn reject(args: RejectArgs, settings: Settings) -> Result<ExitCode> {
+    let RejectArgs { search, items, undo } = args;
+    let backend = Backend::open(&search.place, &settings).await?;
+    let pictures = counted(items.len(), "picture");
+    let command = Command::Reject { items: items.into_iter().map(Into::into).collect(), undo };
+    backend.searches().command(&search.id, command).await?;
+    backend.close().await;
+    let done = if undo { "Restored" } else { "Rejected" };
+    let export = backend.command("export", &search.id);
+    output::note(format_args!("{done} {pictures}. To bring an export up to date: {export} --out DIR"));
     Ok(ExitCode::SUCCESS)
 }
 

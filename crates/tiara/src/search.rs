@@ -41,8 +41,9 @@ pub struct SearchArgs {
     #[arg(conflicts_with = "prompt", conflicts_with_all = NOT_WITH_A_PROMPT)]
     words: Vec<String>,
     /// openverse, commons, flickr, safebooru, danbooru, inaturalist, a configured name, or a collection's path
-    #[arg(long, default_value = SearchSpec::DEFAULT_SOURCE)]
-    source: String,
+    /// [default: openverse]
+    #[arg(long)]
+    source: Option<String>,
     /// Your own source: a command that reads {"tags": [...], "page": 0} on each line and prints a JSON array of items
     #[arg(long, value_name = "COMMAND", conflicts_with = "source")]
     source_exec: Option<String>,
@@ -56,6 +57,9 @@ pub struct SearchArgs {
     /// Tags to start from, in place of the source's own
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tags: Vec<String>,
+    /// Start from all the pictures that this earlier search listed. With --calls 0 that costs no call
+    #[arg(long, value_name = "ID")]
+    from: Option<String>,
     /// Start the search and return at once
     #[arg(long, conflicts_with = "out")]
     detach: bool,
@@ -76,6 +80,12 @@ struct ResultArgs {
     /// How many results to return
     #[arg(long, value_name = "N", default_value_t = Shape::default().top)]
     top: u32,
+    /// Only results with at least this score, or with --minimize at most
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    min_score: Option<f64>,
+    /// Stop when this many pictures have --min-score, which is 0.5 for words. The default budgets grow with it
+    #[arg(long, value_name = "N", conflicts_with = "top")]
+    until: Option<u32>,
     /// commercial (use and changes are allowed), any, or a list such as cc0,pdm [default: commercial, on sites]
     #[arg(long, value_name = "LICENCES", value_delimiter = ',', alias = "licence")]
     license: Vec<String>,
@@ -161,9 +171,14 @@ impl SearchArgs {
     fn request(&self) -> Result<NewSearch> {
         let (objective, examples) = self.objective.resolve()?;
         let PolicyArgs { policy: kind, alpha, lambda, epsilon, window, cold, seed, .. } = self.policy;
-        let ResultArgs { top, per_creator, min_size, orientation, .. } = self.results;
+        let ResultArgs { top, per_creator, min_size, min_score, until, orientation, .. } = self.results;
         let spec = SearchSpec {
-            source: if self.source_exec.is_some() { SourceCommand::SOURCE } else { &self.source }.to_owned(),
+            source: self
+                .source_exec
+                .as_ref()
+                .map(|_| SourceCommand::SOURCE.to_owned())
+                .or(self.source.clone())
+                .unwrap_or_default(),
             source_command: self.source_command()?,
             objective,
             budget: Budget::DEFAULT,
@@ -175,8 +190,9 @@ impl SearchArgs {
                 orientation,
                 ..Filter::default()
             },
-            shape: Shape { top, per_creator, min_size },
+            shape: Shape { top, per_creator, min_size, min_score, until },
             profile: self.policy.profile.clone(),
+            from: self.from.clone(),
             cold,
             seed,
         };

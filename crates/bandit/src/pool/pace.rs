@@ -30,8 +30,13 @@ impl Pace {
         window(ledger).max(least)
     }
 
+    pub fn restart(&mut self) {
+        *self = Self::new(self.is_remote);
+    }
+
     pub fn count_page(&mut self) {
-        (self.pages, self.scored_since_page) = (self.pages + 1, false);
+        self.pages += 1;
+        self.scored_since_page = false;
     }
 
     pub fn count_score(&mut self) {

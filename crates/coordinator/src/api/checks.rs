@@ -29,9 +29,14 @@ pub fn top(top: u32) -> ApiResult<()> {
 
 pub fn search(search: &NewSearch, limits: &TenantLimits) -> ApiResult<()> {
     let spec = &search.spec;
-    within("calls", spec.budget.calls, 1, limits.calls)?;
+    within("calls", spec.budget.calls, spec.from.is_none().into(), limits.calls)?;
     within("images", spec.budget.images, 1, limits.images)?;
+    within("until", spec.shape.until.unwrap_or(1), 1, MOST_RESULTS)?;
     top(spec.shape.top)?;
+    require(spec.shape.min_score.is_none_or(f64::is_finite), || "min-score must be a number".to_owned())?;
+    require(spec.shape.until.is_none() || spec.shape.min_score.is_some(), || {
+        "until needs to know what is good enough: give --min-score too".to_owned()
+    })?;
     within("per-creator", spec.shape.per_creator.unwrap_or(1), 1, MOST_RESULTS)?;
     require(spec.tags.len() <= MOST_TAGS, || format!("a search starts from at most {MOST_TAGS} tags"))?;
     spec.tags.iter().try_for_each(|tag| name("a tag", tag))?;
@@ -83,9 +88,9 @@ fn upload_size(picture: &Picture) -> Option<usize> {
 }
 
 pub fn command(command: &Command, progress: &Progress, limits: &TenantLimits) -> ApiResult<()> {
-    let is_steering = matches!(command, Command::AddTag(_) | Command::BlockTag(_) | Command::Rate { .. });
+    let is_steering = !matches!(command, Command::Extend { .. } | Command::Pause | Command::Cancel);
     require(!is_steering || progress.messages_read < MOST_COMMANDS, || {
-        format!("a search takes at most {MOST_COMMANDS} ratings and tags")
+        format!("a search takes at most {MOST_COMMANDS} ratings, rejections and tags")
     })?;
     match command {
         Command::Extend { calls, images } => {
@@ -96,7 +101,7 @@ pub fn command(command: &Command, progress: &Progress, limits: &TenantLimits) ->
             totals.into_iter().try_for_each(|(name, total, now, most)| {
                 let Some(total) = *total else { return Ok(()) };
                 require(total >= now, || format!("{name} is a new total, so it must be at least the present {now}"))?;
-                within(name, total, 1, most)
+                within(name, total, 0, most)
             })
         }
         Command::AddTag(tag) | Command::BlockTag(tag) => name("a tag", tag),
@@ -104,8 +109,18 @@ pub fn command(command: &Command, progress: &Progress, limits: &TenantLimits) ->
             require(progress.start.ratable, || {
                 "this objective gives only a score, so ratings cannot refit it".to_owned()
             })?;
-            require(progress.find(item).is_some(), || format!("this search has not scored an item {item:?}"))
+            scored(item, progress)
+        }
+        Command::Reject { items, .. } => {
+            within("the number of items", items.len().try_into().unwrap_or(u32::MAX), 1, MOST_RESULTS)?;
+            items.iter().try_for_each(|item| scored(item, progress))
         }
         Command::Pause | Command::Cancel => Ok(()),
     }
+}
+
+fn scored(item: &str, progress: &Progress) -> ApiResult<()> {
+    require(progress.find(item).is_some(), || {
+        format!("this search has not scored an item {item:?}: give the `id` of one of its results")
+    })
 }

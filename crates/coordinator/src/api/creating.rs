@@ -10,8 +10,9 @@ use tiara_core::{
 };
 use tiara_store::{Admission, NewRecord};
 
+use super::inheriting::Parent;
 use super::{Session, checks};
-use crate::journal::{Event, Progress, Spec, Start, Status, Versioned};
+use crate::journal::{Event, Spec, Start, Status, Versioned, fold};
 use crate::run::setup;
 use crate::scheduler::Role;
 use crate::trace::current_traceparent;
@@ -23,6 +24,10 @@ impl Session {
         let api = &self.api;
         if !self.is_local() {
             checks::names_only(&search, &*api.embedders)?;
+        }
+        let parent = self.parent(&mut search.spec).await?;
+        if search.spec.source.is_empty() {
+            search.spec.source = SearchSpec::DEFAULT_SOURCE.to_owned();
         }
         let SearchSpec { source, source_command, filter, .. } = &search.spec;
         let gateway = self.gateway(source, source_command.as_ref(), filter).await?;
@@ -41,10 +46,12 @@ impl Session {
 
         let embedder = api.embedders.open(spec.embedding.as_deref()).await?;
         let (objective, model, ratable) = self.prepare(&search).await?;
+        let mut excluded = fingerprints(search.exclude).await?;
+        excluded.extend(parent.iter().flat_map(Parent::hidden));
         let start = Arc::new(Start {
             id: id.clone(),
             created: unix_millis(),
-            excluded: fingerprints(search.exclude).await?,
+            excluded,
             spec,
             objective,
             model,
@@ -59,14 +66,14 @@ impl Session {
             .await
             .map_err(|error| ApiError::Invalid(error.to_string()))?;
 
-        let started = Event::Started(start.clone());
-        let status = Status::new(&Progress::begin(Some(&started))?, None);
+        let started = start.clone();
+        let (status, entries) = api.threads.run(move || first_entries(started, parent)).await?;
         let record = NewRecord {
             id: id.clone(),
             tenant: self.tenant.name.clone(),
             fleet: api.scheduler.role == Role::Replica,
             status: status.encode(),
-            entries: vec![started.encode()],
+            entries,
             max_active: self.tenant.limits.searches,
         };
         match api.store.create(record).await? {
@@ -118,6 +125,12 @@ impl Session {
         let ratable = objective.head != Head::Given && model.features > 1;
         Ok((objective, model.weights.clone(), ratable))
     }
+}
+
+fn first_entries(start: Arc<Start>, parent: Option<Parent>) -> ApiResult<(Status, Vec<Vec<u8>>)> {
+    let inherited = parent.map(|parent| parent.into_steps(&start)).transpose()?;
+    let events: Vec<_> = [Event::Started(start)].into_iter().chain(inherited.into_iter().flatten()).collect();
+    Ok((Status::new(&fold(&events)?, None), events.iter().map(Event::encode).collect()))
 }
 
 fn key_taken() -> ApiError {

@@ -64,6 +64,8 @@ pub enum Event {
         listing: String,
         restarts: bool,
     },
+    /// The search lacks this many results, and goes on until as many pictures have scored well enough.
+    Wanted(u32),
     /// The next message of the inbox.
     Commanded(Message),
     /// Ratings changed the objective. A picture that is not listed could not be fetched again, and keeps its score.

@@ -11,6 +11,7 @@ pub enum Message {
     AddTag(String),
     BlockTag(String),
     Rate { item: ItemId, liked: bool },
+    Reject { items: Vec<ItemId>, undo: bool },
 }
 
 impl From<Command> for Message {
@@ -22,6 +23,7 @@ impl From<Command> for Message {
             Command::AddTag(tag) => Self::AddTag(tag),
             Command::BlockTag(tag) => Self::BlockTag(tag),
             Command::Rate { item, liked } => Self::Rate { item, liked },
+            Command::Reject { items, undo } => Self::Reject { items, undo },
         }
     }
 }

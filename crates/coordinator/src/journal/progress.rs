@@ -1,6 +1,6 @@
 //! A search's state, as its journal gives it. Running, resuming, watching and reporting all fold events through here.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use tiara_core::{Action, Budget, Cause, Head, Item, ItemId, Page, Score, State, Tag, TagEstimate, tag_name};
@@ -67,6 +67,7 @@ pub struct Progress {
     pub tag: Option<String>,
     pub estimates: Vec<TagEstimate>,
     pub ratings: BTreeMap<ItemId, bool>,
+    pub rejected: BTreeSet<ItemId>,
     pub questions: Vec<ItemId>,
     /// As they were typed, by `tag_name`.
     pub blocked: BTreeMap<String, String>,
@@ -110,6 +111,7 @@ impl Progress {
             tag: None,
             estimates: Vec::new(),
             ratings: BTreeMap::new(),
+            rejected: BTreeSet::new(),
             questions: Vec::new(),
             blocked: BTreeMap::new(),
         })
@@ -117,7 +119,7 @@ impl Progress {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Started(_) | Event::SetAside { .. } | Event::Retried { .. } => {}
+            Event::Started(_) | Event::SetAside { .. } | Event::Retried { .. } | Event::Wanted(_) => {}
             Event::WarmStarted(known) => {
                 self.is_warm_started = true;
                 let items: Vec<&Item> = known.iter().map(|known| &known.item).collect();
@@ -209,8 +211,25 @@ impl Progress {
             Message::Rate { item, liked } => {
                 self.needs_refit |= self.ratings.insert(item.clone(), *liked) != Some(*liked);
             }
+            Message::Reject { items, undo } => self.reject(items, *undo),
             Message::Pause | Message::Cancel => {}
         }
+    }
+
+    fn reject(&mut self, items: &[ItemId], undo: bool) {
+        for item in items {
+            if !undo {
+                self.rejected.insert(item.clone());
+                continue;
+            }
+            self.rejected.remove(item);
+            // "Less like this" hides a picture too.
+            if self.ratings.get(item) == Some(&false) {
+                self.ratings.remove(item);
+                self.needs_refit = true;
+            }
+        }
+        self.update_best();
     }
 
     fn close_listing(&mut self, step: u32) -> Option<Tag> {
@@ -260,7 +279,8 @@ impl Progress {
     }
 
     fn update_best(&mut self) {
-        self.best = self.candidates().fold(None, |best, (_, score)| self.better(best, score.value));
+        let kept = self.candidates().filter(|(found, _)| !self.rejected.contains(&found.item.id));
+        self.best = kept.fold(None, |best, (_, score)| self.better(best, score.value));
     }
 
     pub fn better(&self, best: Option<f64>, score: f64) -> Option<f64> {

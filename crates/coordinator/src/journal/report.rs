@@ -29,7 +29,9 @@ impl Progress {
     /// Also counts the copies that would otherwise be among them.
     fn choose(&self, selection: &Selection) -> (Vec<(&Found, Score)>, u32) {
         let shape = &self.start.spec.shape;
-        let mut ranked: Vec<_> = self.candidates().collect();
+        let threshold = self.start.threshold();
+        let is_good = |(_, score): &(&Found, Score)| self.start.objective.reward(score.value) >= threshold;
+        let mut ranked: Vec<_> = self.candidates().filter(is_good).collect();
         self.sort_best_first(&mut ranked);
         let mut themes = BTreeMap::<u16, Vec<_>>::new();
         for candidate in ranked.into_iter().rev() {
@@ -41,6 +43,11 @@ impl Progress {
         let mut results: Vec<(&Found, Score)> = Vec::new();
         let mut files = HashSet::new();
         let mut fingerprints = FingerprintSet::default();
+        // A rejected picture must not come back as its own copy.
+        for picture in self.rejected.iter().filter_map(|item| self.find(item)).map(|found| &found.picture) {
+            files.insert(&picture.digest);
+            fingerprints.insert(&picture.fingerprint);
+        }
         let mut folded = 0;
         let mut by_creator = HashMap::<String, u32>::new();
         while results.len() < top && !themes.is_empty() {
@@ -73,6 +80,7 @@ impl Progress {
     fn is_wanted(&self, item: &Item, wanted_tag: Option<&str>) -> bool {
         let tags = || item.tags.iter().flat_map(Tag::names);
         self.ratings.get(&item.id) != Some(&false)
+            && !self.rejected.contains(&item.id)
             && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains_key(&tag)))
             && wanted_tag.is_none_or(|wanted| tags().any(|tag| tag == wanted))
     }
@@ -83,7 +91,7 @@ impl Progress {
 
     fn curve(&self) -> Vec<Checkpoint> {
         let mut curve: Vec<Checkpoint> = Vec::new();
-        for (found, score) in self.candidates() {
+        for (found, score) in self.candidates().filter(|(found, _)| !self.rejected.contains(&found.item.id)) {
             let best = curve.last().map(|point| point.score);
             if self.better(best, score.value) != best {
                 curve.pop_if(|point| point.images == found.images);
@@ -103,6 +111,22 @@ impl Progress {
         outdated.into_iter().chain(self.collection_notices()).chain(self.start.source.notices.iter().cloned()).collect()
     }
 
+    /// How many results the search still lacks, if it was told how many to find.
+    pub fn shortfall(&self) -> Option<u32> {
+        Some(self.start.spec.shape.until? - self.results(&Selection::default()).len() as u32)
+    }
+
+    /// Says so if `min_score` has left fewer results than were asked for.
+    fn shortfall_notice(&self, results: usize, selection: &Selection) -> Option<String> {
+        let shape = &self.start.spec.shape;
+        let min_score = shape.min_score.filter(|_| self.state().has_ended() && selection.tag.is_none())?;
+        let wanted = selection.top.map_or(shape.top, |top| top.min(shape.top));
+        let bound = if self.start.objective.minimize { "or less" } else { "or more" };
+        let found = counted(results, "picture");
+        (results < wanted as usize)
+            .then(|| format!("Found {found} with a score of {min_score} {bound}, of the {wanted} wanted."))
+    }
+
     pub fn report(&self, summary: Summary, selection: &Selection, order: Order) -> Report {
         let (mut results, folded) = self.choose(selection);
         let unsupported = self.start.source.collection.map_or(0, |collection| collection.unsupported_files);
@@ -120,7 +144,7 @@ impl Progress {
         Report {
             summary,
             matches: self.start.spec.objective.prompt().map(|_| matches),
-            notices: self.notices(),
+            notices: self.shortfall_notice(results.len(), selection).into_iter().chain(self.notices()).collect(),
             results: results.into_iter().map(|(found, score)| self.hit(found, score)).collect(),
             best_tags: self.estimates.clone(),
             curve: self.curve(),
@@ -132,6 +156,7 @@ impl Progress {
             ratings: self.ratings.len() as u32,
             questions: unrated.filter_map(|item| self.find(item)).filter_map(|f| Some(self.hit(f, f.score?))).collect(),
             blocked_tags: self.blocked.values().cloned().collect(),
+            rejected: self.rejected.iter().cloned().collect(),
         }
     }
 }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use tiara_core::{
-    Budget, Cause, Filter, Fingerprint, Goal, Head, Objective, ObjectiveSpec, Orientation, PolicySpec, SearchSpec,
-    Shape, SourceCommand, SourceInfo, digest,
+    Budget, Cause, Filter, Fingerprint, Goal, Head, Objective, ObjectiveSpec, Orientation, Page, PolicySpec,
+    SearchSpec, Shape, SourceCommand, SourceInfo, digest,
 };
 
 /// All that is settled when a search is created.
@@ -33,6 +33,7 @@ pub struct Spec {
     pub filter: Filter,
     pub shape: Shape,
     pub profile: Option<String>,
+    pub from: Option<String>,
     pub cold: bool,
     pub seed: u64,
 }
@@ -50,10 +51,25 @@ impl From<SearchSpec> for Spec {
             filter,
             shape,
             profile,
+            from,
             cold,
             seed,
         } = spec;
-        Self { source, source_command, objective, budget, policy, embedding, tags, filter, shape, profile, cold, seed }
+        Self {
+            source,
+            source_command,
+            objective,
+            budget,
+            policy,
+            embedding,
+            tags,
+            filter,
+            shape,
+            profile,
+            from,
+            cold,
+            seed,
+        }
     }
 }
 
@@ -77,6 +93,19 @@ impl Start {
     /// Whether scores come from the user's own command or machine, which may change without our knowing.
     pub fn is_black_box(&self) -> bool {
         self.objective.head == Head::Given
+    }
+
+    /// The least reward that a result may have.
+    pub fn threshold(&self) -> f64 {
+        self.spec.shape.min_score.map_or(f64::NEG_INFINITY, |score| self.objective.reward(score))
+    }
+
+    /// Leaves out the items whose stated size is not wanted, and counts them.
+    pub fn screen_page(&self, page: &mut Page) {
+        page.items.retain(|item| {
+            let cause = item.size.and_then(|stated| self.rejects_size(stated));
+            cause.inspect(|cause| *page.skipped.entry(*cause).or_default() += 1).is_none()
+        });
     }
 
     /// Why a picture of this size is not wanted, if it is not.

@@ -14,6 +14,7 @@ pub struct Stop {
 #[serde(rename_all = "snake_case")]
 pub enum StopKind {
     Images,
+    Enough,
     Exhausted,
     Cancelled,
     Credential,
@@ -26,7 +27,7 @@ pub enum StopKind {
 impl StopKind {
     pub fn state(self) -> State {
         match self {
-            Self::Images | Self::Exhausted => State::Finished,
+            Self::Images | Self::Enough | Self::Exhausted => State::Finished,
             Self::Cancelled => State::Cancelled,
             Self::Credential | Self::Error => State::Failed,
             Self::Paused => State::Paused,
@@ -37,6 +38,7 @@ impl StopKind {
     pub fn reason(self) -> Option<StopReason> {
         match self {
             Self::Images => Some(StopReason::Images),
+            Self::Enough => Some(StopReason::Enough),
             Self::Exhausted => Some(StopReason::Exhausted),
             Self::Cancelled => Some(StopReason::Cancelled),
             Self::Credential => Some(StopReason::Credential),

@@ -11,6 +11,10 @@ pub fn stop_for(done: Done, progress: &Progress) -> Stop {
     let budget = progress.budget;
     let unspent = counted(budget.images.saturating_sub(progress.images), "image");
     let message = match done {
+        Done::Enough => {
+            let results = counted(progress.start.spec.shape.top, "picture");
+            return Stop::new(StopKind::Enough, format!("it found {results} with a good enough score"));
+        }
         Done::Images if progress.has_tried_everything() => return Stop::new(StopKind::Images, WHOLE),
         Done::Images => return Stop::new(StopKind::Images, "the image budget is spent"),
         Done::Attempts => format!("{} images were tried, twice the budget, and too many failed", budget.attempts()),
@@ -48,5 +52,6 @@ fn failed_downloads(progress: &Progress) -> Option<String> {
     let deferred = &progress.failures.deferred;
     let cause = deferred.values().next().filter(|_| deferred.len() > progress.images as usize)?;
     let pictures = counted(deferred.len(), "picture");
-    Some(format!("{pictures} did not come, for causes such as {cause}. Resume when the source is back"))
+    let cause = cause.to_string().replace('_', " ");
+    Some(format!("{pictures} did not come ({cause}). Resume once the cause has passed or is mended"))
 }

@@ -30,7 +30,7 @@ impl Run {
                     stop.get_or_insert_with(Stop::paused);
                     false
                 }
-                Message::Cancel | Message::Pause => false,
+                Message::Cancel | Message::Pause | Message::Reject { .. } => false,
                 Message::AddTag(_) | Message::BlockTag(_) | Message::Rate { .. } => {
                     matches!(state, State::Finished | State::Waiting)
                 }

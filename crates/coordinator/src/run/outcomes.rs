@@ -53,10 +53,7 @@ impl Outcomes {
     fn listed(&mut self, step: u32, mut page: Page, requests: u32, journal: &mut Writer) {
         self.failed_pages = 0;
         let progress = &journal.progress;
-        page.items.retain(|item| {
-            let cause = item.size.and_then(|stated| progress.start.rejects_size(stated));
-            cause.inspect(|cause| *page.skipped.entry(*cause).or_default() += 1).is_none()
-        });
+        progress.start.screen_page(&mut page);
         // A collection that has changed is read again from its beginning, and the user pays only for what is new.
         let is_known = !page.items.is_empty() && page.items.iter().all(|item| progress.items.contains_key(&item.id));
         let is_reread = is_known && progress.has_restarted && progress.start.source.api.is_none();

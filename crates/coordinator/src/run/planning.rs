@@ -80,7 +80,11 @@ impl Planning {
         embedder: Arc<dyn Embedder>,
     ) -> Result<(), Halt> {
         let setup = setup(&start, &sources, &source);
-        let planner = self.threads.run(move || Planner::new(setup, embedder)).await?;
+        let mut planner = self.threads.run(move || Planner::new(setup, embedder)).await?;
+        // It takes no step until the journal says how many results are lacking.
+        if start.spec.shape.until.is_some() {
+            planner.want(start.threshold(), 0);
+        }
         self.planner = Some(Box::new(JournalledPlanner { planner, budget: start.spec.budget, start, sources, source }));
         Ok(())
     }
@@ -150,7 +154,9 @@ impl JournalledPlanner {
         let planner = &mut self.planner;
         let reward = |score| Objective::reward(&self.start.objective, score);
         match event {
-            Event::WarmStarted(known) if !known.is_empty() => {
+            Event::WarmStarted(known) if known.is_empty() => planner.restart_pace(),
+            Event::WarmStarted(known) => {
+                planner.restart_pace();
                 let scores =
                     known.into_iter().map(|known| (Arc::new(known.item), reward(known.score.value), known.score.theme));
                 planner.teach(&scores.collect::<Vec<_>>())?;
@@ -165,6 +171,7 @@ impl JournalledPlanner {
             }
             Event::ScoreFailed { step, cause } if !cause.is_filter() => planner.report(step, Outcome::ScoreFailed),
             Event::ScoreFailed { step, .. } | Event::Copied { step, .. } => planner.report(step, Outcome::Filtered),
+            Event::Wanted(count) => planner.want(self.start.threshold(), count),
             Event::Retried { tags, items } => planner.retry(tags, items),
             Event::SourceChanged { restarts: true, .. } => planner.restart_listings(),
             Event::Withdrawn(item) => planner.replace_rewards(&[(item, None)])?,
@@ -185,9 +192,8 @@ impl JournalledPlanner {
                 planner.add_tag(self.sources.typed_tag(&self.source, &tag));
             }
             Event::Commanded(Message::BlockTag(tag)) => planner.block_tag(&tag),
-            Event::Commanded(Message::Pause | Message::Cancel | Message::Rate { .. })
+            Event::Commanded(Message::Pause | Message::Cancel | Message::Rate { .. } | Message::Reject { .. })
             | Event::Started(_)
-            | Event::WarmStarted(_)
             | Event::Deferred(_)
             | Event::SourceChanged { .. }
             | Event::Estimated(_)

@@ -114,6 +114,15 @@ impl Run {
                 self.feedback.ask(&mut self.journal).await;
             }
             if let Plan::Done(done) = plan {
+                // The planner counts scores, and some of those pictures may be copies, hidden or by one creator.
+                let done = match self.journal.progress.shortfall() {
+                    Some(0) => Done::Enough,
+                    Some(lacking) if done == Done::Enough => {
+                        self.journal.record(Event::Wanted(lacking));
+                        continue;
+                    }
+                    _ => done,
+                };
                 let Continue(()) = self.confirm(done, context).await? else { continue };
                 return Err(Halt::Stop(ending::stop_for(done, &self.journal.progress)));
             }

@@ -10,5 +10,7 @@ mod leases;
 mod machine;
 mod profiles;
 mod ratings;
+mod rounds;
 mod simulation;
+mod thresholds;
 mod world;

@@ -112,6 +112,13 @@ impl SearchService for SearchApi {
         answer(async { Ok(SteerSearchResponse { search: command(request, read).await? }) }).await
     }
 
+    async fn reject_pictures(&self, request: Request<RejectPicturesRequest>) -> Answer<RejectPicturesResponse> {
+        let read = |RejectPicturesRequest { id, item_ids, undo }| {
+            Ok((id, Command::Reject { items: item_ids.into_iter().map(Into::into).collect(), undo }))
+        };
+        answer(async { Ok(RejectPicturesResponse { search: command(request, read).await? }) }).await
+    }
+
     async fn delete_search(&self, request: Request<DeleteSearchRequest>) -> Answer<DeleteSearchResponse> {
         answer(async {
             let (session, DeleteSearchRequest { id }) = from_tenant(request)?;

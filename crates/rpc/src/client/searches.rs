@@ -11,8 +11,8 @@ use tiara_proto::from_status;
 use tiara_proto::v1::steer_search_request::Steer;
 use tiara_proto::v1::{
     CancelSearchRequest, CreateSearchRequest, DeleteSearchRequest, ExtendSearchRequest, GetAccountRequest,
-    GetImageRequest, GetSearchRequest, ListSearchesRequest, ListSourcesRequest, PauseSearchRequest, SteerSearchRequest,
-    WatchSearchRequest, WatchSearchResponse,
+    GetImageRequest, GetSearchRequest, ListSearchesRequest, ListSourcesRequest, PauseSearchRequest,
+    RejectPicturesRequest, SteerSearchRequest, WatchSearchRequest, WatchSearchResponse,
 };
 use tonic::Streaming;
 
@@ -67,6 +67,10 @@ impl Searches for Client {
             }
             Command::Pause => call!(self, pause_search, PauseSearchRequest { id })?.search,
             Command::Cancel => call!(self, cancel_search, CancelSearchRequest { id })?.search,
+            Command::Reject { items, undo } => {
+                let item_ids = items.iter().map(ToString::to_string).collect();
+                call!(self, reject_pictures, RejectPicturesRequest { id, item_ids, undo })?.search
+            }
             Command::AddTag(tag) => steer(Steer::AddTag(tag)).await?.search,
             Command::BlockTag(tag) => steer(Steer::BlockTag(tag)).await?.search,
             Command::Rate { item, liked: true } => steer(Steer::MoreLike(item.to_string())).await?.search,

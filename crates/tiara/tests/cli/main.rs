@@ -10,6 +10,7 @@ mod limits;
 mod machine;
 mod prompts;
 mod resuming;
+mod rounds;
 mod scoring;
 mod searching;
 mod server;
