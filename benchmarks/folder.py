@@ -21,7 +21,7 @@ from pathlib import Path
 from common import COLOUR_MODEL, environment
 
 WORDS = ["".join(letters) for letters in product("bdgkmprst", "aeiou", "lmnrt", "ao")]
-XMP = "<x:xmpmeta><rdf:RDF><rdf:Description><dc:subject><rdf:Bag>{}</rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"  # noqa: E501
+XMP = "<x:xmpmeta><rdf:RDF><rdf:Description><dc:subject><rdf:Bag>{}</rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"
 
 
 def write_inputs(folder: Path, count: int) -> None:
