@@ -15,6 +15,7 @@ use reqwest::header::{HeaderMap, RANGE};
 use sha2::{Digest, Sha256};
 
 use crate::ModelError;
+use crate::thread::on_own_thread;
 
 /// How long a transfer may stand still.
 const STALL: Duration = Duration::from_secs(60);
@@ -133,8 +134,7 @@ impl Hub {
         };
         let attempts = || (|| self.attempt(file, destination)).retry(backoff).when(Fault::may_pass).notify(obey).call();
         // The blocking client must not run on a thread that belongs to an async runtime.
-        let outcome = thread::scope(|scope| scope.spawn(attempts).join());
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(|fault| {
+        on_own_thread(attempts).map_err(|fault| {
             ModelError::Failed(format!(
                 "cannot download {} of {} to {}: {fault}. Without the hub, set TIARA_MODELS__FOLDER to a folder that \
                  `tiara models --all` filled on another machine",

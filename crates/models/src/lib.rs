@@ -13,6 +13,7 @@ pub mod onnx;
 mod preprocessing;
 mod runtime;
 mod settings;
+mod thread;
 
 pub use built_in::BuiltIn;
 pub use catalogue::{folder_has_siglip, prefetch};

@@ -9,6 +9,7 @@ use tiara_core::{EmbedError, Embedder, Vector};
 use tokenizers::{EncodeOptions, Override, Tokenizer, TruncationParams};
 
 use crate::catalogue::{MINILM, MINILM_TOKENIZER, locate};
+use crate::thread::on_own_thread;
 use crate::{ModelError, ModelSettings};
 
 const DIMENSIONS: usize = 384;
@@ -44,16 +45,12 @@ impl MiniLm {
         let path = locate(&MINILM, &self.settings)?;
         // rten goes by a file's extension, and a fresh download in the hub's cache has none.
         let file = std::fs::read(&path).map_err(|cause| ModelError::unreadable(&path, cause))?;
+        // A caller on another rayon pool would take on that pool's next tasks while it waited for rten's. Those may need
+        // this lock, or embed in turn until the stack overflows.
         let model = on_own_thread(|| ModelOptions::with_all_ops().prepack_weights(true).load(file))
             .map_err(|cause| ModelError::unreadable(&path, cause))?;
         Ok(slot.insert(Arc::new(Loaded { tokenizer, model })).clone())
     }
-}
-
-/// For work that uses rten's thread pool. A caller on another rayon pool would take on that pool's next tasks while it
-/// waited, and those may need the lock that it holds, or embed in turn until its stack overflows.
-fn on_own_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 impl Embedder for MiniLm {

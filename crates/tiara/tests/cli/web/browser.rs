@@ -21,6 +21,12 @@ fn a_person_starts_a_search_by_class_and_sees_the_figures() {
 }
 
 #[test]
+#[ignore = "needs python3 with playwright, chromium and SigLIP's download"]
+fn a_person_searches_by_words_and_is_told_that_nothing_matches() {
+    play_on_a_laptop("search_by_words", 12);
+}
+
+#[test]
 #[ignore = "needs python3 with playwright, and chromium"]
 fn a_person_starts_from_examples_and_steers() {
     play_on_a_laptop("steer", 160);
