@@ -120,7 +120,20 @@ impl Network for Plan {
             Model::File(path) => builder.commit_from_file(path),
         };
         let session = session.map_err(|cause| session_error(&cause.to_string()))?;
+        release_freed_memory();
         Ok(Box::new(Running { session, output: self.output.clone() }))
+    }
+}
+
+/// glibc would keep the copy that a session has freed, once for each core.
+fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        #[expect(unsafe_code, reason = "a glibc function that takes no pointer, and may be called at any time")]
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
     }
 }
 
