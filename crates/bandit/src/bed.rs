@@ -19,7 +19,9 @@ pub struct Bed {
 
 impl Bed {
     pub fn new(items: Vec<Arc<Item>>) -> Self {
-        let (mut tags, mut carriers, mut lookup) = (Vec::new(), Vec::<Vec<u32>>::new(), FxHashMap::default());
+        let mut tags = Vec::new();
+        let mut carriers = Vec::<Vec<u32>>::new();
+        let mut lookup = FxHashMap::default();
         for (position, item) in items.iter().enumerate() {
             for tag in &item.tags {
                 let index = *lookup.entry(tag.query().to_owned()).or_insert_with(|| {

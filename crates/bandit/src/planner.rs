@@ -243,7 +243,8 @@ impl Planner {
     /// The best tags among those that scored pictures carry, best first.
     pub fn estimates(&mut self, count: usize) -> Result<Vec<TagEstimate>, PlanError> {
         self.catch_up()?;
-        let (tags, mut images) = (self.catalog.tags(), vec![0; self.catalog.tags().len()]);
+        let tags = self.catalog.tags();
+        let mut images = vec![0; self.catalog.tags().len()];
         for &item in self.catalog.scored() {
             self.catalog.items()[item].tags().for_each(|tag| images[tag] += 1);
         }

@@ -169,7 +169,8 @@ impl Pool {
         let mut bonuses = self.novelty.bonuses(catalog, &self.pages.counts);
         self.belief.update(catalog, self.theme, pace::refit_interval(ledger));
         let means = self.pages.counts.in_company(catalog, &self.belief.forecast().items);
-        let (items, count) = (catalog.items(), pace::item_batch(ledger));
+        let items = catalog.items();
+        let count = pace::item_batch(ledger);
         let curiosity = CURIOSITY * (1.0 - pace::progress(ledger)).powf(1.5);
         let bound = |item: ItemIndex, bonuses: &Bonuses| {
             means[item] + self.alpha * bonuses.deviation(&items[item]) + curiosity * bonuses.coverage(&items[item])

@@ -89,7 +89,8 @@ impl Trial {
         let seed =
             digest([rewards.name()]).bytes().fold(self.seed, |seed, byte| seed.wrapping_mul(257) ^ u64::from(byte));
         let mut planner = Planner::new(self.setup(bed, seed), embedder)?;
-        let (mut run, mut leaders) = (Run { calls: 0, finds: Vec::new() }, Vec::new());
+        let mut run = Run { calls: 0, finds: Vec::new() };
+        let mut leaders = Vec::new();
         while let Next::Step(decision) = planner.decide()? {
             let outcome = match decision.action {
                 Action::List { tag, cursor } => {

@@ -9,7 +9,8 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 impl SourceInfo {
     /// What the budget allows, how long the quotas make that take, and what would raise them.
     pub fn cost_in_words(&self, budget @ Budget { calls, images }: Budget) -> String {
-        let (quota, image_quota) = (&self.quota(), &self.image_limits.quota);
+        let quota = &self.quota();
+        let image_quota = &self.image_limits.quota;
         let mut sentences = vec![match self.collection {
             Some(collection) if budget.covers(collection) => {
                 format!("It scores the whole collection of {}, the likeliest first.", counted(images, "picture"))

@@ -27,7 +27,8 @@ impl Tag {
 
     /// A tag that is queried in one form (`black_swan`, a taxon's number) and reads in another.
     pub fn with_text(query: &str, text: &str) -> Self {
-        let (query, text) = (without_controls(query), without_controls(text));
+        let query = without_controls(query);
+        let text = without_controls(text);
         Self { text: (text != query).then_some(text), query }
     }
 
@@ -157,7 +158,8 @@ mod tests {
 
     #[test]
     fn several_tags_are_one_in_any_order_and_a_stranger_cannot_join_any() {
-        let (dog, board) = (Tag::new("dog"), Tag::with_text("surf_board", "surf board"));
+        let dog = Tag::new("dog");
+        let board = Tag::with_text("surf_board", "surf board");
         let both = Tag::all_of(&[board.clone(), dog.clone(), dog.clone()]);
         assert_eq!(both, Tag::all_of(&[dog.clone(), board]));
         assert_eq!((both.parts().collect::<Vec<_>>(), both.text()), (vec!["dog", "surf_board"], "dog + surf board"));

@@ -14,14 +14,16 @@ pub trait Scorer: Send + Sync {
     /// Loads the model if need be, or says why it cannot be used.
     async fn describe(&self, model: &ModelSpec) -> Result<Arc<ModelInfo>, ScorerError>;
 
-    /// The inner error is this picture's alone.
-    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Result<Result<Analysis, Failure>, ScorerError>;
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> AnalysisResult;
 
     /// A text's features, in the space of the model's pictures.
     async fn analyse_text(&self, _model: &ModelSpec, _text: &str) -> Result<TextAnalysis, ScorerError> {
         Err(ScorerError::Invalid("this model takes pictures, and no text".to_owned()))
     }
 }
+
+/// The inner error is this picture's alone.
+pub type AnalysisResult = Result<Result<Analysis, Failure>, ScorerError>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelInfo {

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     const LANES: usize = 32;
     let length = a.len().min(b.len());
-    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<LANES>(), b[..length].as_chunks::<LANES>());
+    let (a, a_rest) = a[..length].as_chunks::<LANES>();
+    let (b, b_rest) = b[..length].as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {
         for lane in 0..LANES {
@@ -20,7 +21,8 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
         }
     }
     let mut eighths: [f32; 8] = std::array::from_fn(|at| (sums[at] + sums[at + 8]) + (sums[at + 16] + sums[at + 24]));
-    let ((a, a_rest), (b, b_rest)) = (a_rest.as_chunks::<8>(), b_rest.as_chunks::<8>());
+    let (a, a_rest) = a_rest.as_chunks::<8>();
+    let (b, b_rest) = b_rest.as_chunks::<8>();
     for (a, b) in a.iter().zip(b) {
         for lane in 0..8 {
             eighths[lane] += a[lane] * b[lane];

@@ -37,7 +37,8 @@ pub async fn page(searches: &dyn Searches, report: &Report, mut thumbnails: Thum
     let shown = results.chain(view.milestones.iter().map(|point| (&point.id, &point.credit)));
     let pictures = shown.filter_map(|(id, credit)| Some((id, credit, BASE64_STANDARD.encode(thumbnails.remove(id)?))));
 
-    let (style, script) = (joined(".css"), joined(".js"));
+    let style = joined(".css");
+    let script = joined(".js");
     let policy = format!(
         "default-src 'none'; img-src data:; style-src '{}'; script-src '{}'; base-uri 'none'; form-action 'none'",
         hash(&style),

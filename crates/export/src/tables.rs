@@ -40,7 +40,9 @@ pub fn csv<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
     let optional = |text: &Option<String>| inert(text.as_deref().unwrap_or_default());
     let written = table.write_record(COLUMNS).and_then(|()| {
         rows.into_iter().try_for_each(|Row { search, rank, file_name, hit }| {
-            let (id, tags, url) = (inert(&hit.id), inert(&hit.tags.join(", ")), inert(&hit.url));
+            let id = inert(&hit.id);
+            let tags = inert(&hit.tags.join(", "));
+            let url = inert(&hit.url);
             let credits = [&hit.page_url, &hit.title, &hit.creator, &hit.license].map(optional);
             let rest = (inert(&hit.credit), hit.width, hit.height, optional(&hit.license_in_words));
             table.serialize((search, rank, file_name, id, hit.score, tags, url, credits, rest))

@@ -106,7 +106,8 @@ impl BuiltIn {
 
 /// Takes RGB bytes, and gives floats with the channels first.
 fn normalised_input(graph: &mut Graph, format: &InputFormat) -> Value {
-    let (Framing { width, height, .. }, Normalisation { mean, std, .. }) = (format.framing, format.normalisation);
+    let Framing { width, height, .. } = format.framing;
+    let Normalisation { mean, std, .. } = format.normalisation;
     let bytes = graph.input(Element::Byte, &[None, Some(height as usize), Some(width as usize), Some(3)]);
     let levels = graph.cast(bytes, graph.precision());
     let planes = graph.transpose(levels, &[0, 3, 1, 2]);

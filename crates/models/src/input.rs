@@ -59,7 +59,8 @@ impl Framing {
     pub fn region(&self, (width, height): (u32, u32)) -> [f64; 4] {
         // A product that is whole in exact arithmetic may fall just short here.
         let whole = |size: f64| (size + 1e-4).floor();
-        let (source, wanted) = ([width, height].map(f64::from), [self.width, self.height].map(f64::from));
+        let source = [width, height].map(f64::from);
+        let wanted = [self.width, self.height].map(f64::from);
         let scales = [0, 1].map(|axis| whole(wanted[axis] / self.share) / source[axis]);
         let [[left, width], [top, height]] = [0, 1].map(|axis| {
             let resized = whole(source[axis] * if self.stretch { scales[axis] } else { scales[0].max(scales[1]) });
@@ -124,8 +125,8 @@ pub(crate) enum Elements {
 impl InputFormat {
     /// Framed RGB pictures as one tensor, filled up with zeros to `size` pictures.
     pub fn batch(&self, pictures: &[&[u8]], size: usize) -> Batch {
-        let (Layout { element, channels, channels_last }, Normalisation { mean, std, bgr }) =
-            (self.layout, self.normalisation);
+        let Layout { element, channels, channels_last } = self.layout;
+        let Normalisation { mean, std, bgr } = self.normalisation;
         let (height, width) = (self.framing.height as usize, self.framing.width as usize);
         let shape = if channels_last { [size, height, width, channels] } else { [size, channels, height, width] };
         let length = shape.iter().product();

@@ -117,7 +117,8 @@ fn classes(info: &ModelInfo, wanted: &[String]) -> Result<Draft, ScorerError> {
         None => Classes::new(vec![""; info.features]),
     };
     let found = wanted.iter().map(|name| classes.find(name)).collect::<Result<Vec<_>, _>>()?;
-    let (mut weights, mut bias) = (vec![0.0; info.features], 0.0);
+    let mut weights = vec![0.0; info.features];
+    let mut bias = 0.0;
     for &class in &found {
         match &info.classifier {
             Some(Classifier { weights: rows, bias: biases, .. }) if !rows.is_empty() => {
@@ -140,7 +141,8 @@ fn output(info: &ModelInfo, model: &ModelSpec, index: Option<usize>) -> Result<D
         ModelSpec::Exec { command, .. } => return Ok(Draft::new(Head::Given, format!("command `{command}`"))),
         ModelSpec::Attached(label) => return Ok(Draft::new(Head::Given, label.clone())),
     };
-    let (count, last) = (info.features, info.features - 1);
+    let count = info.features;
+    let last = info.features - 1;
     match index {
         None if count == 1 => Ok(Draft::new(Head::Output { index: 0 }, name)),
         None => invalid(format!(

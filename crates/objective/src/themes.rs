@@ -35,7 +35,8 @@ pub(crate) fn centres(examples: &[Arc<[f32]>], themes: &[Vec<usize>], view: fn(&
 
 /// The mean of some vectors of one length.
 pub(crate) fn mean<V: AsRef<[f32]>>(vectors: impl ExactSizeIterator<Item = V>) -> Vec<f32> {
-    let (count, mut sum) = (vectors.len() as f32, Vec::new());
+    let count = vectors.len() as f32;
+    let mut sum = Vec::new();
     for vector in vectors {
         sum.resize(vector.as_ref().len(), 0.0);
         sum.iter_mut().zip(vector.as_ref()).for_each(|(sum, value)| *sum += value / count);

@@ -65,7 +65,8 @@ impl CommandSource {
     }
 
     pub fn describe(&self, source: &Source) -> SourceInfo {
-        let (settings, identity) = (&source.settings, self.identity());
+        let settings = &source.settings;
+        let identity = self.identity();
         let image_concurrency = settings.image_concurrency.unwrap_or(IMAGE_CONCURRENCY);
         SourceInfo {
             api: Some(ApiTerms {
@@ -103,7 +104,8 @@ impl CommandSource {
             return Ok(Page::default());
         }
         let (page, previous_mark) = cursor.map(read_cursor).transpose()?.unzip();
-        let (page, previous_mark) = (page.unwrap_or(0), previous_mark.map(str::to_owned));
+        let page = page.unwrap_or(0);
+        let previous_mark = previous_mark.map(str::to_owned);
         let request = json!({ "tags": tags, "page": page }).to_string();
         let conversation = commands.0.lock().entry(self.identity()).or_default().clone();
         let mut conversation = conversation.lock_owned().await;

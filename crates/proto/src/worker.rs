@@ -104,7 +104,9 @@ impl From<Page> for v1::Page {
         let item = |item| {
             let Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, size } =
                 Arc::unwrap_or_clone(item);
-            let (id, tags, (width, height)) = (id.to_string(), tags.iter().map(Into::into).collect(), size.unzip());
+            let id = id.to_string();
+            let tags = tags.iter().map(Into::into).collect();
+            let (width, height) = size.unzip();
             v1::Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, width, height }
         };
         Self {
@@ -119,7 +121,9 @@ impl From<v1::Page> for Page {
     fn from(page: v1::Page) -> Self {
         let item =
             |v1::Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, width, height }| {
-                let (id, tags, size) = (id.into(), all(tags), width.zip(height));
+                let id = id.into();
+                let tags = all(tags);
+                let size = width.zip(height);
                 Arc::new(Item { id, tags, url, large_url, fallback_url, page_url, title, creator, license, size })
             };
         Self {

@@ -7,7 +7,7 @@ use futures::future::{BoxFuture, join_all};
 use opentelemetry::global;
 use opentelemetry::metrics::Histogram;
 use parking_lot::Mutex;
-use tiara_core::{Analysis, Failure, ScorerError};
+use tiara_core::{Analysis, AnalysisResult, Failure, ScorerError};
 use tokio::sync::oneshot;
 use tracing::{Instrument, Span};
 
@@ -23,8 +23,6 @@ static BATCH_SIZE: LazyLock<Histogram<u64>> = LazyLock::new(|| {
     histogram.with_description("Images in one call to a scorer").with_boundaries(vec![1., 2., 4., 8., 16.]).build()
 });
 
-pub type Verdict = Result<Result<Analysis, Failure>, ScorerError>;
-
 /// Takes the answer for the picture at an index of its batch.
 pub type Deliver<'a> = &'a (dyn Fn(usize, Result<Analysis, Failure>) + Sync);
 
@@ -36,7 +34,7 @@ pub trait SendBatch: Send + Sync + 'static {
 struct Job {
     picture: Bytes,
     span: Span,
-    verdict: oneshot::Sender<Verdict>,
+    verdict: oneshot::Sender<AnalysisResult>,
 }
 
 pub struct Batcher<S> {
@@ -49,7 +47,7 @@ impl<S: SendBatch> Batcher<S> {
         Arc::new(Self { sender, ready: Mutex::default() })
     }
 
-    pub async fn analyse(self: &Arc<Self>, picture: Bytes) -> Verdict {
+    pub async fn analyse(self: &Arc<Self>, picture: Bytes) -> AnalysisResult {
         let (verdict, receiver) = oneshot::channel();
         {
             let mut ready = self.ready.lock();

@@ -121,7 +121,8 @@ mod tests {
 
     #[test]
     fn a_token_goes_in_clear_only_to_loopback_unless_allowed() {
-        let (careful, told) = (Transport::default(), Transport { insecure: true, ..Transport::default() });
+        let careful = Transport::default();
+        let told = Transport { insecure: true, ..Transport::default() };
         for safe in ["localhost:7700", "http://127.0.0.2:1", "http://[::1]:1", "https://tiara.example"] {
             assert!(careful.address(safe).is_ok(), "{safe}");
         }

@@ -70,7 +70,8 @@ impl Server {
                 .chain(&["grpc.health.v1.Health"])
                 .fold(builder, |all, name| all.with_service_name(*name))
         };
-        let (v1, v1alpha) = (reflection().build_v1(), reflection().build_v1alpha());
+        let v1 = reflection().build_v1();
+        let v1alpha = reflection().build_v1alpha();
         let routes = self.routes.add_service(health).add_service(v1.map_err(|error| broken(&error))?);
         let routes = routes.add_service(v1alpha.map_err(|error| broken(&error))?);
 

@@ -93,8 +93,9 @@ impl Lanes {
         let mut lanes = Self { queue, features: 0, _threads: Threads(Vec::new()) };
         let (report, reports) = crossbeam_channel::unbounded();
         for lane in 0..plan.lanes {
-            let (backend, jobs, report) =
-                (backend.clone(), jobs.clone(), (lane < plan.warm_lanes).then(|| report.clone()));
+            let backend = backend.clone();
+            let jobs = jobs.clone();
+            let report = (lane < plan.warm_lanes).then(|| report.clone());
             let thread =
                 thread::Builder::new().name("model".into()).spawn(move || serve(&*backend, &jobs, plan, report));
             lanes

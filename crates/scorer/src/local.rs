@@ -66,7 +66,8 @@ impl LocalScorer {
         if let Some((_, loading)) = models.iter().find(|(known, _)| *known == spec) {
             return loading.clone();
         }
-        let (wanted, settings) = (spec.clone(), self.settings.clone());
+        let wanted = spec.clone();
+        let settings = self.settings.clone();
         let loading = on_own_thread(move || Loaded::load(&wanted, &settings).map(Arc::new)).shared();
         models.push((spec, loading.clone()));
         loading
@@ -92,7 +93,8 @@ impl Scorer for LocalScorer {
                 "a prompt needs the model siglip or siglip-int8: leave --model out".into(),
             ));
         };
-        let (text, settings) = (text.to_owned(), self.settings.clone());
+        let text = text.to_owned();
+        let settings = self.settings.clone();
         let reading = on_own_thread(move || Ok(built_in.text_features(&text, &settings)?));
         let (features, loaded) = futures::try_join!(reading, self.loaded(model))?;
         Ok(TextAnalysis { features: features.into(), model: loaded.info.identity.clone() })

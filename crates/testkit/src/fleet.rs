@@ -47,7 +47,8 @@ fn write_colour_model(path: &Path, mean: &str, std: &str) {
 
 /// A default search for the pictures with most of one colour channel, by the cheap model.
 pub fn most_of_colour(source: &str, channel: usize) -> NewSearch {
-    let (goal, model) = (Goal::Output { index: Some(channel) }, Some(ModelSpec::Named(CHEAP_MODEL.to_owned())));
+    let goal = Goal::Output { index: Some(channel) };
+    let model = Some(ModelSpec::Named(CHEAP_MODEL.to_owned()));
     let spec = SearchSpec::new(source, ObjectiveSpec { goal, model, minimize: false });
     NewSearch { spec, budget: Budget::DEFAULT.into(), examples: Default::default(), exclude: Vec::new(), key: None }
 }
@@ -128,7 +129,8 @@ impl Fleet {
 
     fn spawn(&self, role: &str, count: usize) -> Vec<Daemon> {
         let spawn = |index| {
-            let (port, home) = (free_port(), self.folder.path().join(format!("{role}-{index}")));
+            let port = free_port();
+            let home = self.folder.path().join(format!("{role}-{index}"));
             let mut command = isolated(&self.binary);
             command.args(["serve", "--role", role, "--listen", &format!("127.0.0.1:{port}")]);
             command.env("TIARA_HOME", &home).envs(self.variables.iter().cloned());

@@ -88,7 +88,8 @@ pub(crate) struct Exchange<'a> {
 impl Exchange<'_> {
     /// `None` if there is nothing at that path.
     pub fn answer(&self) -> Option<Response> {
-        let (request, protocol) = (self.request, self.posts.protocol);
+        let request = self.request;
+        let protocol = self.posts.protocol;
         if protocol == Protocol::Commons
             && let Some(refusal) = commons::refusal(request)
         {

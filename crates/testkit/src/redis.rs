@@ -30,7 +30,8 @@ impl Redis {
 
     /// `configuration` is given the port.
     pub fn configured(configuration: impl FnOnce(u16) -> String, flags: &[&str]) -> Self {
-        let (folder, port) = (TempDir::new().expect("there is a scratch folder"), free_port());
+        let folder = TempDir::new().expect("there is a scratch folder");
+        let port = free_port();
         let file = folder.path().join("redis.conf");
         std::fs::write(&file, format!("bind 127.0.0.1\n{}\n", configuration(port))).expect("the folder is writable");
         let mut command = Command::new("redis-server");

@@ -41,8 +41,8 @@ pub fn write(models: &Path) {
 
 fn tokenizer() -> Value {
     let pieces = FIRST_PIECES.map(String::from).into_iter().chain(COLOURS.map(|colour| format!("▁{colour}")));
-    let (text, end) =
-        (json!({ "Sequence": { "id": "A", "type_id": 0 } }), json!({ "SpecialToken": { "id": "</s>", "type_id": 0 } }));
+    let text = json!({ "Sequence": { "id": "A", "type_id": 0 } });
+    let end = json!({ "SpecialToken": { "id": "</s>", "type_id": 0 } });
     json!({
         "version": "1.0",
         "added_tokens": [],

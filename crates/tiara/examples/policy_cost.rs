@@ -24,14 +24,16 @@ const RUNS: usize = 4;
 fn main() -> Result<()> {
     let [_, bed, glove] = &std::env::args().collect::<Vec<_>>()[..] else { bail!("give a bed and a GloVe file") };
     let arena = bed_files::read(Path::new(bed), &[], false)?;
-    let (runtime, folder) = (tokio::runtime::Runtime::new()?, tempfile::tempdir()?);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let folder = tempfile::tempdir()?;
     let cache = runtime.block_on(open_cache(&CacheSettings::default(), folder.path()))?;
     let open = |name| tiara_models::open_embedder(name, &ModelSettings::default());
     let cached = |name| -> Result<Arc<dyn Embedder>> {
         let model = open(name)?;
         Ok(runtime.block_on(async { Arc::new(CachedEmbedder::new(model, cache.clone())) }))
     };
-    let (minilm, glove) = (cached(None)?, cached(Some(glove))?);
+    let minilm = cached(None)?;
+    let glove = cached(Some(glove))?;
 
     println!("| Policy | Vectors | Calls | Images | ms an image | Peak memory |\n|---|---|---|---|---|---|");
     for (kind, vectors, embedder, calls, images) in [
@@ -49,7 +51,8 @@ fn main() -> Result<()> {
             embedder,
         )?;
         let calls = calls.map_or("no cap".to_owned(), |calls| calls.to_string());
-        let (milliseconds, megabytes) = (time.as_secs_f64() * 1e3, bytes as f64 / 1e6);
+        let milliseconds = time.as_secs_f64() * 1e3;
+        let megabytes = bytes as f64 / 1e6;
         println!("| `{kind}` | {vectors} | {calls} | {images} | {milliseconds:.3} | {megabytes:.2} MB |");
     }
     let held_up = cold_page(&arena, open(None)?)?.as_secs_f64();
@@ -59,7 +62,9 @@ fn main() -> Result<()> {
 
 /// The mean CPU time for an image and the highest peak of memory, once the vectors are cached.
 fn measure(arena: &Arena, trial: &Trial, embedder: &Arc<dyn Embedder>) -> Result<(Duration, u64)> {
-    let (mut time, mut images, mut peak) = (Duration::ZERO, 0, 0);
+    let mut time = Duration::ZERO;
+    let mut images = 0;
+    let mut peak = 0;
     for task in arena.tasks.iter().take(RUNS) {
         let run = || trial.run(&arena.bed, &task.rewards, embedder.clone());
         images += run()?.finds.len() as u32;

@@ -112,7 +112,8 @@ impl CompareArgs {
             arena.tasks.iter().filter(move |task| !by_keyword || !task.hints.is_empty())
         };
         let bar = ProgressBar::new(contenders.iter().flat_map(tasks_of).count() as u64 * self.seeds);
-        let (mut standings, mut curves) = (Vec::new(), Curves::default());
+        let mut standings = Vec::new();
+        let mut curves = Curves::default();
         for contender in contenders {
             let entries: Vec<_> =
                 tasks_of(contender).flat_map(|task| (0..self.seeds).map(move |seed| (task, seed))).collect();

@@ -74,7 +74,9 @@ async fn store(settings: &Settings) -> Result<String> {
 }
 
 async fn cache(settings: &Settings) -> Result<String> {
-    let (cache, key, value) = (backend::cache(settings).await?, "doctor".to_owned(), Bytes::from("kept"));
+    let cache = backend::cache(settings).await?;
+    let key = "doctor".to_owned();
+    let value = Bytes::from("kept");
     cache.try_put(CacheKind::Tags, vec![(key.clone(), value.clone())], Duration::from_secs(30)).await?;
     let kept = cache.try_get(CacheKind::Tags, &[key]).await?;
     ensure!(kept == [Some(value)], "it does not keep what it is given: raise TIARA_CACHE__SIZE, or Redis's maxmemory");
@@ -95,7 +97,8 @@ async fn source(coordinator: &Arc<Coordinator>, name: &str, probe: &Probe) -> Re
 }
 
 async fn model(settings: &Settings, name: String, picture: Option<Bytes>) -> Result<String> {
-    let (scorer, model) = (LocalScorer::new(settings.models.clone()), ModelSpec::Named(name.clone()));
+    let scorer = LocalScorer::new(settings.models.clone());
+    let model = ModelSpec::Named(name.clone());
     scorer.describe(&model).await?;
     let Some(picture) = picture else { return Ok(format!("{name} loaded")) };
     scorer.analyse(&model, picture).await??;

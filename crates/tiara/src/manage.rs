@@ -88,7 +88,8 @@ pub struct RejectArgs {
 }
 
 pub async fn resume(args: ResumeArgs, settings: Settings) -> Result<ExitCode> {
-    let (id, folder) = (&args.search.id, args.delivery.folder()?);
+    let id = &args.search.id;
+    let folder = args.delivery.folder()?;
     let backend = Backend::open(&args.search.place, &settings).await?;
     let search = backend.searches().command(id, Command::Extend { calls: args.calls, images: args.images }).await?;
     let own_scorer = search.attached.then(|| OwnScorer::load(&search, &settings)).transpose()?;
@@ -162,7 +163,9 @@ pub async fn delete(args: Named, settings: Settings) -> Result<ExitCode> {
 
 pub async fn list(args: ListArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.place, &settings).await?;
-    let (mut searches, mut from, limit) = (Vec::new(), None, args.limit.unwrap_or(usize::MAX));
+    let mut searches = Vec::new();
+    let mut from = None;
+    let limit = args.limit.unwrap_or(usize::MAX);
     while searches.len() < limit {
         let page = backend.searches().list(from, (limit - searches.len()).min(1000) as u32).await?;
         searches.extend(page.searches);

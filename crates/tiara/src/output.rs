@@ -68,7 +68,8 @@ pub fn report(report: &Report, json: bool) -> Result<()> {
         let rows = report.results.iter().zip(1..).map(|(hit, rank)| {
             let tags = hit.tags[..hit.tags.len().min(TAGS_OF_A_RESULT)].join(", ");
             let place = hit.page_url.clone().unwrap_or_else(|| hit.url.clone());
-            let (size, license) = (format!("{}x{}", hit.width, hit.height), hit.license_in_words.clone());
+            let size = format!("{}x{}", hit.width, hit.height);
+            let license = hit.license_in_words.clone();
             [format!("{rank}"), score(hit.score), place, size, license.unwrap_or_default(), tags]
         });
         print_table(["#", "score", "picture", "size", "licence", "tags"], rows)?;

@@ -210,7 +210,8 @@ pub async fn run(mut args: SearchArgs, mut settings: Settings) -> Result<ExitCod
     let backend = Backend::open(&args.place, &settings).await?;
     let own_scorer = OwnScorer::take_from(&mut request, &backend, &settings).await?;
     let search = backend.searches().create(request).await?;
-    let (is_by_ratings, id) = (search.by_ratings, search.id);
+    let is_by_ratings = search.by_ratings;
+    let id = search.id;
     own_scorer.iter().try_for_each(|scorer| scorer.save(&id, &settings))?;
     output::note(format_args!("Search {id}"));
     search.message.iter().for_each(output::note);

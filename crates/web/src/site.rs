@@ -36,7 +36,8 @@ struct Site {
 type Shared = Arc<Site>;
 
 pub fn router(audience: Audience, hosts: Hosts, models: Vec<String>) -> Router {
-    let (picture_slots, zip_slots) = (TenantSlots::new(files::PICTURES_AT_ONCE), TenantSlots::new(files::ZIPS_AT_ONCE));
+    let picture_slots = TenantSlots::new(files::PICTURES_AT_ONCE);
+    let zip_slots = TenantSlots::new(files::ZIPS_AT_ONCE);
     Router::new()
         .route("/", get(Html(assets::INDEX)))
         .route("/assets/{name}", get(asset))

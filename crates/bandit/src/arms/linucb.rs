@@ -26,7 +26,8 @@ pub struct LinUcb {
 
 impl LinUcb {
     pub fn new(alpha: f64, lambda: f64, embedder: Arc<dyn Embedder>) -> Self {
-        let (ridge, vectors) = (Ridge::new(embedder.dimensions(), lambda), TagVectors::new(embedder));
+        let ridge = Ridge::new(embedder.dimensions(), lambda);
+        let vectors = TagVectors::new(embedder);
         Self { alpha, lambda, vectors, ridge, direction: Vec::new(), scale: 0.0, deviations: Vec::new(), choice: None }
     }
 

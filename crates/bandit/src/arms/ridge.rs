@@ -59,8 +59,8 @@ impl Ridge {
             let columns: [_; 4] =
                 std::array::from_fn(|column| &panel.as_slice()[column * (size - top)..][..size - top]);
             for (product, vector) in products.iter_mut().zip(vectors) {
-                let ((beside, below), vector) =
-                    (product.as_mut_slice()[top..].split_at_mut(4), &vector.as_slice()[top..]);
+                let (beside, below) = product.as_mut_slice()[top..].split_at_mut(4);
+                let vector = &vector.as_slice()[top..];
                 beside.iter_mut().zip(dot_four(columns, vector)).for_each(|(sum, part)| *sum += part);
                 add_four(below, std::array::from_fn(|row| vector[row]), columns.map(|column| &column[4..]));
             }
@@ -82,13 +82,16 @@ mod tests {
 
     #[test]
     fn updates_agree_with_a_direct_solve_after_ten_thousand_steps() {
-        let (size, lambda, mut chance) = (22, 0.5, Pcg64Mcg::seed_from_u64(1));
+        let size = 22;
+        let lambda = 0.5;
+        let mut chance = Pcg64Mcg::seed_from_u64(1);
         // Like real tags, these share a large common part, and a few of them come up again and again.
         let tags: Vec<Vec<f32>> =
             (0..300).map(|_| (0..size).map(|_| chance.random_range(0.5..1.5)).collect()).collect();
         let column = |tag: &[f32]| DVector::from_fn(size, |row, _| f64::from(tag[row]));
-        let (mut ridge, mut a, mut b) =
-            (Ridge::new(size, lambda), DMatrix::identity(size, size) * lambda, DVector::zeros(size));
+        let mut ridge = Ridge::new(size, lambda);
+        let mut a = DMatrix::identity(size, size) * lambda;
+        let mut b = DVector::zeros(size);
         for step in 0..10_000 {
             let chosen: Vec<_> = (0..step % 9).map(|rank| &tags[chance.random_range(0..3 + 37 * rank)][..]).collect();
             let reward = chance.random_range(-5.0..20.0);

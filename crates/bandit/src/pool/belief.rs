@@ -49,7 +49,8 @@ pub struct Belief {
 impl Belief {
     pub fn new(noise: f32, space: Space, relevance: Option<Relevance>, expected_scores: usize) -> Self {
         let model = Model::new(noise, space.dimensions(), expected_scores.min(MOST_OBSERVATIONS));
-        let (leaning, forecast) = (vec![0.0; space.dimensions()], Forecast::default());
+        let leaning = vec![0.0; space.dimensions()];
+        let forecast = Forecast::default();
         Self { space, model, lengths: Vec::new(), relevance, leaning, pull: 0.0, forecast, fitted: None }
     }
 
@@ -73,7 +74,8 @@ impl Belief {
     }
 
     pub fn learn(&mut self, catalog: &Catalog, from: usize) {
-        let (scored, fresh) = (catalog.scored(), &catalog.scored()[from..]);
+        let scored = catalog.scored();
+        let fresh = &catalog.scored()[from..];
         if from > 0 && self.model.items().len() + fresh.len() <= MOST_OBSERVATIONS {
             fresh.iter().for_each(|&item| self.model.observe(catalog, &self.space, item));
             self.pull = if self.pull < 1e-3 { 0.0 } else { self.pull * FADING };

@@ -71,7 +71,8 @@ impl Model {
         self.tags.extend(item.tags().map(|tag| tag as u32));
         self.tag_counts.push(item.tags().len() as u16);
 
-        let (meaning, own) = (MEANING * length, OWN * share(item));
+        let meaning = MEANING * length;
+        let own = OWN * share(item);
         let covariance = |(direction, tags): (&[i16], &[u32])| {
             let shared = tags.iter().filter(|&&tag| carried[tag as usize]).count();
             let cosine = dot_integers(&stretched, direction) as f32 / (ONE * ONE);
@@ -96,7 +97,8 @@ impl Model {
     /// `targets` are in the order of `observed`.
     pub fn fit(&self, catalog: &Catalog, space: &Space, mut targets: Vec<f32>) -> Fit {
         self.factor.solve(&mut targets);
-        let (mut direction, mut own) = (vec![0.0; space.dimensions()], vec![0.0; catalog.tags().len()]);
+        let mut direction = vec![0.0; space.dimensions()];
+        let mut own = vec![0.0; catalog.tags().len()];
         for ((packed, tags), weight) in self.observations(space).zip(&targets) {
             add_scaled_integers(&mut direction, MEANING * weight / ONE, packed);
             let own_weight = OWN * weight * share_of_one_in(tags.len());

@@ -82,8 +82,10 @@ impl PageRanker {
 
     /// `progress` is the share of the images that has been spent.
     pub fn rank(&mut self, catalog: &Catalog, belief: &Belief, bonuses: &Bonuses, progress: f32, count: usize) {
-        let (space, forecast) = (&belief.space, belief.forecast());
-        let (greed, curiosity) = (1.0 + GREED_RISE * (progress - 0.5), CURIOSITY * (1.0 - progress));
+        let space = &belief.space;
+        let forecast = belief.forecast();
+        let greed = 1.0 + GREED_RISE * (progress - 0.5);
+        let curiosity = CURIOSITY * (1.0 - progress);
         let items = catalog.items().iter().zip(&forecast.items);
         let worths: Vec<_> = items.map(|(item, mean)| mean + curiosity * bonuses.coverage(item)).collect();
         let unlisted = self.counts.unlisted(catalog, &worths, &self.conjunctions);

@@ -91,7 +91,8 @@ impl Space {
     }
 
     fn weighted_sum(&self, tags: impl Iterator<Item = (TagIndex, f32)>) -> Vec<f32> {
-        let (mut sum, mut total) = (vec![0.0; self.dimensions()], 0.0);
+        let mut sum = vec![0.0; self.dimensions()];
+        let mut total = 0.0;
         for (tag, weight) in tags {
             if let Some(vector) = self.vectors.get(tag) {
                 add_scaled(&mut sum, weight * self.places[tag].scale, vector);
@@ -111,7 +112,8 @@ impl Space {
     /// Multiplies by the prior covariance of an objective's direction: half of its variance is spread evenly, and
     /// half lies where pictures' subjects differ. Much of an embedding serves spelling and grammar instead.
     pub fn stretch(&self, direction: &[f32]) -> Vec<f32> {
-        let (along, subjects) = (self.along(direction), self.subjects.iter().step_by(2));
+        let along = self.along(direction);
+        let subjects = self.subjects.iter().step_by(2);
         let weight = self.slack * self.dimensions() as f32 / subjects.len() as f32;
         let mut stretched = self.weighted_sum(subjects.map(|&tag| (tag, weight * along(tag))));
         add_scaled(&mut stretched, self.slack, direction);

@@ -112,7 +112,8 @@ impl Supply {
             self.guesses += 1.0;
             self.hits += f32::from(new_items > 0);
         }
-        let (expected, found) = (self.share_if_it_exists(request), (new_items as f32 / self.page_size).min(1.0));
+        let expected = self.share_if_it_exists(request);
+        let found = (new_items as f32 / self.page_size).min(1.0);
         let information = TRIALS * (expected * (1.0 - expected)).max(0.05);
         let gain = self.covariance * request.signs;
         let damping = 1.0 / (1.0 + information * gain.dot(&request.signs));

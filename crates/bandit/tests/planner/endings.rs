@@ -98,7 +98,9 @@ fn a_refused_charge_stops_listing_until_calls_are_raised() {
 #[test]
 fn listed_items_are_scored_while_a_page_waits_for_quota() {
     for kind in [PolicyKind::Pool, PolicyKind::Tiara] {
-        let (mut planner, mut lists, mut scores) = (planner(setup(kind, 30, 100)), Vec::new(), 0);
+        let mut planner = planner(setup(kind, 30, 100));
+        let mut lists = Vec::new();
+        let mut scores = 0;
         while let Next::Step(decision) = planner.decide().unwrap() {
             match decision.action {
                 Action::List { .. } => lists.push(decision.clone()),

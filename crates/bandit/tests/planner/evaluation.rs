@@ -6,7 +6,8 @@ use tiara_core::{Budget, PolicyKind, PolicySpec};
 use crate::world::{BED, Hyphens, PAGE_SIZE, item, reward};
 
 fn run(bed: &Bed, values: Vec<f64>, kind: PolicyKind, seed: u64, images: u32) -> Run {
-    let (policy, budget) = (PolicySpec { kind, ..PolicySpec::default() }, Budget { calls: 40, images });
+    let policy = PolicySpec { kind, ..PolicySpec::default() };
+    let budget = Budget { calls: 40, images };
     let trial = Trial { policy, seed, budget, page_size: PAGE_SIZE, hints: Vec::new(), prompt: None };
     trial.run(bed, &Rewards::new("test", values).unwrap(), Arc::new(Hyphens::default())).unwrap()
 }
@@ -31,7 +32,8 @@ fn quality_is_the_lead_of_the_ten_best_over_the_median_and_counts_missing_result
 #[test]
 fn pool_beats_random_tags() {
     let quality = |kind| (0..10).map(|seed| run(&BED, rewards(|x| x), kind, seed, 120).quality()).sum::<f64>() / 10.0;
-    let (pool, random) = (quality(PolicyKind::Pool), quality(PolicyKind::Random));
+    let pool = quality(PolicyKind::Pool);
+    let random = quality(PolicyKind::Random);
     assert!(pool > 0.95 && pool > random + 0.1, "{pool} against {random}");
 }
 

@@ -53,7 +53,8 @@ impl Entry {
             Self::Reported(ref decision) => planner.report(decision.step, unreliable(decision)),
             Self::SetAside(step) => planner.set_aside(step),
             Self::Meddled(n) => {
-                let (items, tag) = (BED.items().iter().skip(n % 7).step_by(7), format!("s{}-{}", n % 12, n % 8));
+                let items = BED.items().iter().skip(n % 7).step_by(7);
+                let tag = format!("s{}-{}", n % 12, n % 8);
                 match n % 5 {
                     0 => planner.add_tag(Tag::new(&tag)),
                     1 => planner.block_tag(&tag),
@@ -72,8 +73,10 @@ impl Entry {
 
 /// Decides, reports and asks for estimates in random order. With `meddling`, it also steers and sets steps aside.
 fn chaotic(setup: Setup, timing: u64, meddling: bool) -> Vec<Entry> {
-    let (mut planner, mut chance) = (planner(setup), Pcg64Mcg::seed_from_u64(timing));
-    let (mut journal, mut flying) = (Vec::new(), Vec::<Decision>::new());
+    let mut planner = planner(setup);
+    let mut chance = Pcg64Mcg::seed_from_u64(timing);
+    let mut journal = Vec::new();
+    let mut flying = Vec::<Decision>::new();
     loop {
         let which = chance.random_range(0..flying.len().max(1));
         let entry = match chance.random_range(0..40) {
@@ -124,7 +127,8 @@ proptest! {
     #[test]
     fn no_budget_or_window_is_exceeded(setup in setups(), timing: u64) {
         let steps = decisions(chaotic(setup.clone(), timing, false));
-        let (mut calls, mut images) = (0, 0);
+        let mut calls = 0;
+        let mut images = 0;
         for decision in &steps.0 {
             prop_assert!(decision.step - decision.seen < setup.policy.window.unwrap_or(16));
             match unreliable(decision) {

@@ -19,7 +19,8 @@ fn every_choice_has_the_highest_bound_by_a_fresh_inverse() {
         let mut setup = setup(kind, u32::MAX, 150);
         (setup.policy.alpha, setup.policy.lambda) = (Some(alpha), Some(lambda));
         let (mut a, mut b) = (DMatrix::identity(DIMENSIONS, DIMENSIONS) * lambda, DVector::zeros(DIMENSIONS));
-        let (mut known, mut scored) = (setup.source_tags.iter().cloned().collect::<BTreeSet<_>>(), HashSet::new());
+        let mut known = setup.source_tags.iter().cloned().collect::<BTreeSet<_>>();
+        let mut scored = HashSet::new();
         for decision in finish(&mut planner(setup), answer).0.0 {
             let Action::Score { item, tag: chosen } = decision.action else { continue };
             let inverse = a.clone().try_inverse().unwrap();

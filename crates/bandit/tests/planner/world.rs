@@ -16,7 +16,8 @@ pub const PAGE_SIZE: u32 = 10;
 pub static BED: LazyLock<Bed> = LazyLock::new(|| {
     let mut chance = Pcg64Mcg::seed_from_u64(0);
     let item = |n: usize| {
-        let (subject, other) = (n % SUBJECTS, chance.random_range(0..SUBJECTS));
+        let subject = n % SUBJECTS;
+        let other = chance.random_range(0..SUBJECTS);
         let [first, second] = [0..2, 2..7].map(|range| chance.random_range(range));
         item(n, &[&format!("s{subject}-{first}"), &format!("s{subject}-{second}"), &format!("s{other}-7")])
     };

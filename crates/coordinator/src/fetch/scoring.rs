@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use tiara_core::{Analysis, Cause, Failure, ModelInfo, ModelSpec, Scorer, ScorerError, TextAnalysis};
+use tiara_core::{Analysis, AnalysisResult, Cause, Failure, ModelInfo, ModelSpec, Scorer, ScorerError, TextAnalysis};
 use tokio::sync::RwLock;
 use tokio::time::timeout;
 
@@ -21,8 +21,6 @@ use crate::tenants::Tenants;
 const LOSSES_ALONE: usize = 2;
 /// The longest that one suspect picture holds the others back.
 const LONGEST_ISOLATION: Duration = Duration::from_secs(30);
-
-type Answer = Result<Result<Analysis, Failure>, ScorerError>;
 
 pub struct Scoring {
     scorer: Arc<dyn Scorer>,
@@ -53,7 +51,13 @@ impl Scoring {
         METRICS.queue_depth.record(in_flight as u64, &[label("queue", "in_flight")]);
     }
 
-    async fn analyse(&self, tenant: &str, model: &ModelSpec, picture: &Bytes, listener: Listener<'_>) -> Answer {
+    async fn analyse(
+        &self,
+        tenant: &str,
+        model: &ModelSpec,
+        picture: &Bytes,
+        listener: Listener<'_>,
+    ) -> AnalysisResult {
         let mut answer = {
             let _slot = self.slot(tenant).await;
             let _shared = self.isolation.read().await;
@@ -71,7 +75,7 @@ impl Scoring {
         }
     }
 
-    async fn analyse_alone(&self, tenant: &str, model: &ModelSpec, picture: &Bytes) -> Answer {
+    async fn analyse_alone(&self, tenant: &str, model: &ModelSpec, picture: &Bytes) -> AnalysisResult {
         // While no worker is up, this fails before it holds anybody back.
         self.scorer.describe(model).await?;
         let _slot = self.slot(tenant).await;
@@ -101,7 +105,7 @@ impl Scorer for TenantScorer<'_> {
         self.scoring.scorer.describe(model).await
     }
 
-    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Answer {
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> AnalysisResult {
         self.scoring.analyse(self.tenant, model, &picture, &|_| {}).await
     }
 

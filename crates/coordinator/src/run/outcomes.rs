@@ -21,8 +21,9 @@ const PLACEHOLDER_EVIDENCE: usize = 4;
 #[derive(Default)]
 pub struct Outcomes {
     failed_pages: u32,
-    /// The downloads that have failed since the last good one.
-    failed_downloads: Vec<(ItemId, Cause)>,
+    failed_downloads: usize,
+    /// The items that seemed to be gone. If the source turns out to be down, they may not be.
+    seemed_gone: Vec<(ItemId, Cause)>,
     /// Where each file's digest first stands in `Progress::found`, for the first `indexed` pictures there.
     originals: HashMap<String, usize>,
     indexed: usize,
@@ -99,7 +100,7 @@ impl Outcomes {
             self.copied(step, original.item.unpack(), journal);
             return Ok(());
         }
-        self.failed_downloads.clear();
+        self.failed_downloads = 0;
         let Some(score) = progress.head().apply(&output) else {
             return self.failed(step, &Failure::new(Cause::NoScore, "the objective gave none"), journal);
         };
@@ -117,23 +118,19 @@ impl Outcomes {
         let Some(item) = journal.progress.item_of(step).map(PackedItem::unpack) else { return Ok(()) };
         count(cause);
         journal.record(Event::ScoreFailed { step, cause });
-        // A picture that is gone again when it is retried really is gone.
-        let seems_gone =
-            matches!(cause, Cause::NotFound | Cause::Placeholder) && !journal.progress.failures.was_retried(&item.id);
-        if seems_gone || item.is_remote() && cause.may_pass() {
-            self.failed_downloads.push((item.id, cause));
+        let seems_gone = matches!(cause, Cause::NotFound | Cause::Placeholder);
+        // One that is gone again says nothing new of the source, so resuming gets past a long run of those.
+        if seems_gone && !journal.progress.failures.was_retried(&item.id) || item.is_remote() && cause.may_pass() {
+            self.failed_downloads += 1;
         } else if cause.is_filter() && cause != Cause::Removed {
-            self.failed_downloads.clear();
+            self.failed_downloads = 0;
         }
-        if self.failed_downloads.len() < FAILED_DOWNLOADS {
+        self.seemed_gone.extend(seems_gone.then_some((item.id, cause)));
+        if self.failed_downloads < FAILED_DOWNLOADS {
             return Ok(());
         }
-        // The list is kept, so that failures which arrive as the search winds down are deferred too.
-        let deferred = &journal.progress.failures.deferred;
-        let seemed_final: Vec<_> =
-            self.failed_downloads.iter().filter(|(id, _)| !deferred.contains_key(id)).cloned().collect();
-        if !seemed_final.is_empty() {
-            journal.record(Event::Deferred(seemed_final));
+        if !self.seemed_gone.is_empty() {
+            journal.record(Event::Deferred(std::mem::take(&mut self.seemed_gone)));
         }
         Err(source_is_down(FAILED_DOWNLOADS, "downloads", failure))
     }
@@ -158,8 +155,9 @@ impl Outcomes {
         let copies = &journal.progress.copies[&original.id];
         if copies.iter().map(PackedItem::unpack).map(weigh).sum::<usize>() >= PLACEHOLDER_EVIDENCE {
             count(Cause::Placeholder);
-            self.failed_downloads.extend(copies.iter().map(|copy| (copy.id.clone(), Cause::Duplicate)));
-            self.failed_downloads.push((original.id.clone(), Cause::Placeholder));
+            self.failed_downloads += copies.len() + 1;
+            self.seemed_gone.extend(copies.iter().map(|copy| (copy.id.clone(), Cause::Duplicate)));
+            self.seemed_gone.push((original.id.clone(), Cause::Placeholder));
             journal.record(Event::Withdrawn(original.id));
         }
     }

@@ -54,7 +54,7 @@ async fn a_folder_that_goes_away_stops_the_search_and_costs_it_nothing() {
 }
 
 async fn recovers_all_after(source: &str, fault: PictureFault) {
-    let world = World::new(100).await;
+    let world = World::new(140).await;
     let user = world.user().await;
     let id = user.begin(request(source, 30, 200)).await;
     user.wait_for(&id, |search| search.images >= 10).await;
@@ -62,10 +62,11 @@ async fn recovers_all_after(source: &str, fault: PictureFault) {
     let failed = user.ended(&id).await;
     assert_says(&failed.summary, "in a row failed");
     assert!(has_true_scores(&failed, 0));
+    assert_eq!(user.run_after(&id, RESUME).await.summary.state, State::Failed, "the source is still down");
 
     world.site.0.lock().fail_all_pictures(None);
     let report = user.run_after(&id, RESUME).await;
-    assert_eq!((report.results.len(), &report.summary.failures), (100, &BTreeMap::new()));
+    assert_eq!((report.results.len(), &report.summary.failures), (140, &BTreeMap::new()));
     assert!(has_true_scores(&report, 0));
 }
 

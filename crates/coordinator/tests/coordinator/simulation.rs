@@ -171,6 +171,7 @@ impl Simulation {
 
     async fn check_rules(&mut self) {
         let log = self.log.join("\n");
+        let calls = self.world.site.0.lock().calls.len();
         let mut charged = 0;
         for search in &mut self.searches {
             let report = self.observer.whole(&search.id).await;
@@ -184,7 +185,7 @@ impl Simulation {
             search.shown.extend(real);
         }
         let site = self.world.site.0.lock();
-        assert!(site.calls.len() <= charged as usize, "a call was not charged\n{log}");
+        assert!(calls <= charged as usize, "a call was not charged\n{log}");
         assert!(busiest(&site.calls, Duration::from_secs(4)) <= 3, "{log}");
         assert!(busiest(&site.downloads, Duration::from_secs(1)) <= 6, "{log}");
     }

@@ -88,13 +88,15 @@ impl<'a> Detail<'a> {
 
     pub fn matches(self, other: Self) -> bool {
         let is_alike = |block: Block| block.difference <= BLOCK_DIFFERENCE * block.detail + self.noise(other);
-        let (own, others) = (self.levels(), other.levels());
+        let own = self.levels();
+        let others = other.levels();
         likeness(&own, &others, 0) >= LIKENESS_OF_COPIES && blocks(&own, &others, 0).all(is_alike)
     }
 
     /// Whether `part` is this picture after a trim that `is_possible`.
     pub fn holds(self, part: Self, is_possible: impl Fn(Trim) -> bool) -> bool {
-        let (whole, levels) = (self.levels(), part.levels());
+        let whole = self.levels();
+        let levels = part.levels();
         // Two versions of one drawing fit best as they are, and so get none of the allowance for trimming.
         let untrimmed = likeness(&whole, &levels, 0);
         Trim::all().filter(|&trim| is_possible(trim)).any(|trim| {

@@ -85,7 +85,8 @@ impl Convolution {
     fn read(weights: &Weights, convolution: &str, norm: &str) -> Result<Self, ModelError> {
         let mut kernel = weights.get(convolution, "weight")?;
         let (mut scale, mut bias) = weights.weight_and_bias(norm)?;
-        let (mean, variance) = (weights.get(norm, "running_mean")?, weights.get(norm, "running_var")?);
+        let mean = weights.get(norm, "running_mean")?;
+        let variance = weights.get(norm, "running_var")?;
         for channel in 0..bias.values.len() {
             scale.values[channel] /= (variance.values[channel] + BATCH_NORM_EPSILON).sqrt();
             bias.values[channel] -= mean.values[channel] * scale.values[channel];

@@ -41,7 +41,8 @@ pub(super) fn features(graph: &mut Graph, weights: &Weights, pictures: Value, in
 
 /// PyTorch's own attention keeps its query, key and value layers stacked in one.
 fn projections(weights: &Weights, module: &str) -> Result<[Linear; 3], ModelError> {
-    let (weight, bias) = (weights.get(module, "in_proj_weight")?, weights.get(module, "in_proj_bias")?);
+    let weight = weights.get(module, "in_proj_weight")?;
+    let bias = weights.get(module, "in_proj_bias")?;
     let width = weight.shape[1];
     Ok([0, 1, 2].map(|part| Linear {
         weight: Tensor::new(&[width, width], weight.values[part * width * width..][..width * width].iter().copied()),

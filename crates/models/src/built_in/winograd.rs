@@ -82,7 +82,8 @@ impl FeatureMap for Rows {
     }
 
     fn convolve(&self, graph: &mut Graph, convolution: &Convolution, stride: usize) -> Self {
-        let (outputs, taps) = (convolution.kernel.shape[0], convolution.kernel.shape[2]);
+        let outputs = convolution.kernel.shape[0];
+        let taps = convolution.kernel.shape[2];
         let kernel = by_tap(&convolution.kernel);
         let product = if (taps, stride) == (3, 1) {
             self.by_tiles(graph, &kernel)
@@ -126,7 +127,9 @@ impl Rows {
 
     /// The plain way: each output pixel's window is one row of a matrix.
     fn by_windows(&self, graph: &mut Graph, kernel: &Tensor, stride: usize) -> Self {
-        let (side, taps, outputs) = (self.side / stride, kernel.shape[0], kernel.shape[3]);
+        let side = self.side / stride;
+        let taps = kernel.shape[0];
+        let outputs = kernel.shape[3];
         let corners = square(side).map(|place| moved(place, stride, (0, 0), taps / 2));
         let wanted: Vec<_> = corners.flat_map(|corner| square(taps).map(move |tap| moved(corner, 1, tap, 0))).collect();
         let windows = self.gather(graph, &wanted);
@@ -137,7 +140,9 @@ impl Rows {
 
     fn by_tiles(&self, graph: &mut Graph, kernel: &Tensor) -> Self {
         let tiling = if self.side >= LARGE_TILES_FROM { LARGE_TILES } else { SMALL_TILES };
-        let (span, channels, tiles) = (tiling.kernel.len(), kernel.shape[2], self.side.div_ceil(tiling.side));
+        let span = tiling.kernel.len();
+        let channels = kernel.shape[2];
+        let tiles = self.side.div_ceil(tiling.side);
         // The same point of every tile lies together, so that each step is a product of large matrices.
         let places = |side, back| -> Vec<_> {
             square(side)
@@ -163,7 +168,8 @@ impl Rows {
 
 /// Multiplies every tile by the matrix, down its columns and then along its rows.
 fn transform(graph: &mut Graph, tiles: Value, matrix: &Tensor) -> Value {
-    let (to, from) = (matrix.shape[0] as i64, matrix.shape[1] as i64);
+    let to = matrix.shape[0] as i64;
+    let from = matrix.shape[1] as i64;
     let matrix = graph.weights(matrix);
     let mut x = graph.reshape(tiles, &[0, from, -1]);
     x = graph.apply("MatMul", &[matrix, x]);

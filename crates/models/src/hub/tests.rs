@@ -43,7 +43,8 @@ fn answering(mut reply: impl FnMut(usize) -> String + Send + 'static) -> StandIn
     let cache = TempDir::new().unwrap();
     let hub = Hub { endpoint, cache: cache.path().into(), offline: false, token: None };
     let site = StandIn { hub, requests: Arc::default(), credentials: Arc::default(), _cache: cache };
-    let (requests, credentials) = (site.requests.clone(), site.credentials.clone());
+    let requests = site.requests.clone();
+    let credentials = site.credentials.clone();
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map(Result::unwrap);

@@ -12,7 +12,8 @@ impl Graph {
     /// The product of the input and `weight`, which has a row for each output. The input's range is taken anew at
     /// each run, over the whole batch.
     pub(crate) fn quantised_product(&mut self, input: Value, weight: &Tensor) -> Value {
-        let (outputs, inputs) = (weight.shape[0], weight.shape[1]);
+        let outputs = weight.shape[0];
+        let inputs = weight.shape[1];
         let mut levels = vec![0; weight.values.len()];
         let rows = weight.values.chunks(inputs).zip(levels.chunks_mut(inputs));
         let steps = Tensor::new(&[outputs], rows.map(|(row, levels)| quantise(row, levels)));

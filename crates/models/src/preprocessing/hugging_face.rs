@@ -55,7 +55,8 @@ impl ProcessorConfig {
     }
 
     fn normalisation(&self) -> Normalisation {
-        let (rescales, normalises) = (self.do_rescale != Some(false), self.do_normalize != Some(false));
+        let rescales = self.do_rescale != Some(false);
+        let normalises = self.do_normalize != Some(false);
         let white = if rescales { self.rescale_factor.map_or(1.0, |factor| factor * 255.0) } else { 255.0 };
         let offset = f32::from(rescales && self.rescale_offset);
         let mut mean =

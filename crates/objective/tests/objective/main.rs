@@ -32,7 +32,10 @@ proptest! {
 
     #[test]
     fn asking_finds_a_rare_kind_from_no_ratings_at_all(seed in 0..1000_u64, wanted in 0..KINDS) {
-        let (pictures, mut rated, mut head, mut asked) = (pictures(seed), Vec::new(), Head::Indifferent, HashSet::new());
+        let pictures = pictures(seed);
+        let mut rated = Vec::new();
+        let mut head = Head::Indifferent;
+        let mut asked = HashSet::new();
         for _ in 0..4 {
             for at in most_informative(&head, &rated, &pictures, 4) {
                 prop_assert!(asked.insert(at), "asked twice about {at}");
@@ -50,7 +53,8 @@ proptest! {
     fn steering_moves_a_kind_by_the_scale_of_the_base(
         seed in 0..1000_u64, exponent in -6..6, more in any::<bool>(), minimize in any::<bool>()
     ) {
-        let (pictures, scale) = (pictures(seed), 10_f64.powi(exponent));
+        let pictures = pictures(seed);
+        let scale = 10_f64.powi(exponent);
         let base = Head::Linear { weights: (0..32).map(|axis| (axis % 3) as f32 * scale as f32).collect::<Vec<_>>().into(), bias: 0.0 };
         let steered = refit(&base, minimize, &[(pictures[5].clone(), more)], &pictures);
         let moved = mean_of_kind(&scores(&steered, &pictures), 5) - mean_of_kind(&scores(&base, &pictures), 5);

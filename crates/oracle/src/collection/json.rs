@@ -90,7 +90,8 @@ fn read_document(text: impl Read, name: &str, claim: Claim, rows: &mut Rows) -> 
         return Err(Problem::NoManifest(NO_ITEMS));
     }
     let mut columns = Columns::default();
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     for entry in entries {
         let offset = entry.get().as_ptr().addr() - bytes.as_ptr().addr();
         line += bytes[counted..offset].iter().filter(|&&byte| byte == b'\n').count() as u64;

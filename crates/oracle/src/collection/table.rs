@@ -78,7 +78,8 @@ impl<'a> Table<'a> {
                 return Err(Problem::Line(line, "a quote is opened, and closed only in a later row: close it".into()));
             }
             if cells.iter().skip(self.columns.len()).any(|cell| !cell.trim_ascii().is_empty()) {
-                let (found, expected) = (cells.len(), self.columns.len());
+                let found = cells.len();
+                let expected = self.columns.len();
                 let remedy = "put quotes around a cell that holds the separator";
                 return Err(Problem::Line(line, format!("{found} cells under a header of {expected}: {remedy}")));
             }

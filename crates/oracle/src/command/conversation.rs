@@ -60,7 +60,8 @@ impl Conversation {
                 },
                 Stdout::End(how) => break (Cause::ServerError, format!("{how} before it answered")),
                 Stdout::Pending if sent.elapsed() > source.timeout => {
-                    let (timeout, setting) = (source.timeout, &source.timeout_setting);
+                    let timeout = source.timeout;
+                    let setting = &source.timeout_setting;
                     let fault = format!("gave no answer in {timeout:?}: {MUST_FLUSH}; if it is slow, raise {setting}");
                     break (Cause::Timeout, fault);
                 }
@@ -92,7 +93,8 @@ impl Conversation {
             }
         }
         Process::start(&source.line, &source.folder, MAX_LINE_BYTES).map_err(|cause| {
-            let (name, folder) = (&source.name, source.folder.display());
+            let name = &source.name;
+            let folder = source.folder.display();
             OracleError::Invalid(format!("cannot start the command of the source {name} in {folder}: {cause}"))
         })
     }

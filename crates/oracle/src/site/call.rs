@@ -99,7 +99,9 @@ impl<'a> SiteSource<'a> {
 
     pub fn describe(&self, wanted: &[LicenseFamily]) -> Result<SourceInfo, OracleError> {
         self.check(wanted)?;
-        let (profile, settings, title) = (&self.profile, &self.source.settings, self.profile.title);
+        let profile = &self.profile;
+        let settings = &self.source.settings;
+        let title = self.profile.title;
         let limits = |quota: &Option<Quota>, usual_quota: &str, concurrency: Option<u32>, usual: u32| -> Limits {
             let usual_quota = || usual_quota.parse().expect("a site's default quota is valid");
             limits(quota.clone().unwrap_or_else(usual_quota), concurrency.unwrap_or(usual))
@@ -165,7 +167,8 @@ mod tests {
 
     #[test]
     fn pictures_from_the_usual_endpoint_may_go_through_a_proxy_and_others_may_not() {
-        let (http, tokens) = (Http::default(), Tokens::default());
+        let http = Http::default();
+        let tokens = Tokens::default();
         let source = Source { name: "openverse".into(), settings: Default::default() };
         let settings = SiteSource::new(&source, &http, &tokens).unwrap().source.settings;
         let route = |url: &str| route(&url.parse().unwrap(), &settings);

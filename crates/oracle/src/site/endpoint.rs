@@ -5,7 +5,8 @@ pub fn endpoint(usual: &str, base_url: Option<&Url>) -> Url {
     let usual = Url::parse(usual).expect("a site's endpoint is a URL");
     let Some(base) = base_url else { return usual };
     let segments = |url| Url::path(url).split('/').filter(|segment| !segment.is_empty()).collect::<Vec<_>>();
-    let (mut path, wanted) = (segments(base), segments(&usual));
+    let mut path = segments(base);
+    let wanted = segments(&usual);
     let given = wanted.iter().position(|segment| Some(segment) == path.last()).map_or(0, |last| last + 1);
     path.extend(&wanted[given..]);
     let mut url = base.clone();

@@ -62,7 +62,8 @@ mod tests {
     #[test]
     fn the_smallest_size_that_is_enough_is_scored() {
         let sized = |pixels: u32| Rendition::shrunk(pixels.to_string(), Some((2000, 3000)), u32::max, pixels);
-        let (usual, larger) = ([240, 500, 1024].map(sized), [2048, 4096].map(sized));
+        let usual = [240, 500, 1024].map(sized);
+        let larger = [2048, 4096].map(sized);
         for (min_size, scored, saved, size) in [
             (None, "500", "1024", (683, 1024)),
             (Some(400), "1024", "1024", (683, 1024)),

@@ -52,7 +52,8 @@ impl SiteSource<'_> {
         }
         http::check_available(&response, LONGEST_PAUSE)?;
         if status.is_redirection() {
-            let (name, variable) = (&self.source.name, self.source.variable("base_url"));
+            let name = &self.source.name;
+            let variable = self.source.variable("base_url");
             let detail = format!("{name} answered {status}, and a key is never sent on: check {variable}");
             return Err(OracleError::Failed(Failure::new(Cause::TooManyRedirects, detail)));
         }

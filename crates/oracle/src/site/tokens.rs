@@ -16,7 +16,8 @@ impl Tokens {
     }
 
     pub fn keep(&self, account: String, token: Secret, lifetime: Duration) {
-        let (mut tokens, now) = (self.0.lock(), Instant::now());
+        let mut tokens = self.0.lock();
+        let now = Instant::now();
         tokens.retain(|_, (_, expiry)| *expiry > now);
         // Renewing early spares a call that would only be refused.
         tokens.insert(account, (token, now + lifetime.min(DAY).mul_f32(0.9)));

@@ -98,7 +98,8 @@ impl Site for Flickr {
         if body["stat"] == "fail" {
             return failure(ask, &body);
         }
-        let (found, page) = (&body["photos"], ask.position.unwrap_or(1));
+        let found = &body["photos"];
+        let page = ask.position.unwrap_or(1);
         let pages = found.number("pages").ok_or_else(|| reply.unreadable())?;
         let entries: Vec<_> = found.list("photo").iter().map(|photo| item(photo, ask)).collect();
         if entries.is_empty() && found.number("total").is_some_and(|total| total > (page - 1) * ask.page_size) {

@@ -54,7 +54,8 @@ impl Site for Openverse {
             return anonymous;
         }
         // Five pages of 48 reach all 240 results, and four of 50 do not.
-        let (page_size, max_page_size) = (48, 50);
+        let page_size = 48;
+        let max_page_size = 50;
         Profile {
             quota: "100/1m,10000/1d",
             quota_advice: None,
@@ -106,7 +107,8 @@ impl Site for Openverse {
                 ask.page_size
             )));
         }
-        let (body, page) = (reply.json(&ask.source)?, ask.position.unwrap_or(1));
+        let body = reply.json(&ask.source)?;
+        let page = ask.position.unwrap_or(1);
         let results = body["results"].as_array().ok_or_else(|| reply.unreadable())?;
         let more = page < body.number("page_count").unwrap_or(0) && (page + 1) * ask.page_size <= MAX_DEPTH;
         Ok(Listing {

@@ -66,7 +66,8 @@ impl Site for Safebooru {
 
     fn read(&self, ask: &PageRequest, reply: &ApiResponse) -> Result<Listing, OracleError> {
         reply.check(&ask.source)?;
-        let (text, page) = (reply.text(), ask.position.unwrap_or(0));
+        let text = reply.text();
+        let page = ask.position.unwrap_or(0);
         if text.trim_start().starts_with("Too deep") {
             return Ok(Listing::default());
         }

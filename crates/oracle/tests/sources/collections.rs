@@ -97,7 +97,8 @@ async fn only_what_the_manifest_lists_can_be_fetched() {
 
 #[test]
 fn only_a_manifest_that_was_named_may_hold_absolute_paths() {
-    let (folder, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let elsewhere = tempfile::NamedTempFile::new().unwrap();
     fs::write(&elsewhere, "picture").unwrap();
     let manifest = folder.path().join("items.jsonl");
     fs::write(&manifest, json!({"id": 1, "file": elsewhere.path(), "tags": ["cat"]}).to_string()).unwrap();

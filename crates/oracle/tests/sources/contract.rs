@@ -49,7 +49,8 @@ async fn paging_gives_each_of_a_tags_items_once_for_one_request_a_page() {
 async fn plain_words_and_a_pages_own_tags_can_both_be_asked_for() {
     let items: Vec<_> = (0..48).map(synthetic::item).collect();
     for subject in every_source(&items) {
-        let (name, swans) = (&subject.source.name, ids_tagged(&items, "black swan"));
+        let name = &subject.source.name;
+        let swans = ids_tagged(&items, "black swan");
         assert_eq!(subject.ids(&Tag::new("Black  Swan")).await, swans, "{name}");
 
         let item = &subject.first_page("black swan").await.unwrap().items[0];
@@ -109,7 +110,8 @@ async fn a_tag_with_no_items_is_an_empty_last_page() {
 #[tokio::test]
 async fn an_items_picture_can_be_fetched_at_both_sizes_and_credited() {
     for subject in every_source(&[synthetic::item(0)]) {
-        let (name, item) = (&subject.source.name, &subject.first_page("bird").await.unwrap().items[0]);
+        let name = &subject.source.name;
+        let item = &subject.first_page("bird").await.unwrap().items[0];
         let picture = std::fs::read(subject.folder.path().join("images/0.png")).unwrap();
         for url in [Some(&item.url), item.large_url.as_ref()].into_iter().flatten() {
             assert_eq!(subject.oracle.fetch(&subject.source, url).await.unwrap(), picture, "{name}");

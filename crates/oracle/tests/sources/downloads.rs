@@ -64,7 +64,8 @@ async fn a_redirect_is_reported_and_not_followed() {
 
 #[tokio::test]
 async fn a_private_host_is_not_contacted_by_address_by_name_or_by_redirect() {
-    let (subject, private) = (Subject::synthetic(Protocol::Flickr, 1), Subject::synthetic(Protocol::Flickr, 1));
+    let subject = Subject::synthetic(Protocol::Flickr, 1);
+    let private = Subject::synthetic(Protocol::Flickr, 1);
     let by_address = picture_url(&private);
     subject.fail_with(Fault::redirect(&by_address));
     for url in [by_address.replace("127.0.0.1", "localhost"), by_address, picture_url(&subject)] {

@@ -193,7 +193,8 @@ async fn openverse_signs_in_as_a_call_of_its_own_and_again_when_the_token_is_ref
 
 #[tokio::test]
 async fn a_token_goes_with_thumbnails_to_the_api_host_only() {
-    let (mut subject, other) = (Subject::synthetic(Protocol::Openverse, 1), Subject::synthetic(Protocol::Flickr, 1));
+    let mut subject = Subject::synthetic(Protocol::Openverse, 1);
+    let other = Subject::synthetic(Protocol::Flickr, 1);
     subject.source.settings.api_key = Some(Secret::new("me:secret"));
     subject.source.settings.allow_hosts = vec!["127.0.0.1".into()];
     let thumbnail = format!("{}/images/1/a", subject.site().origin());

@@ -10,7 +10,9 @@ use bytes::Bytes;
 use futures::future::{BoxFuture, join_all};
 use futures::{FutureExt, Stream, StreamExt};
 use tiara_coordinator::Session;
-use tiara_core::{Analysis, ApiError, ApiResult, ModelInfo, ModelSpec, Output, Picture, Score, Scorer, ScorerError};
+use tiara_core::{
+    Analysis, AnalysisResult, ApiError, ApiResult, ModelInfo, ModelSpec, Output, Picture, Score, Scorer, ScorerError,
+};
 use tiara_proto::v1::attach_scorer_request::{Message, Reward};
 use tiara_proto::v1::{AttachScorerRequest, AttachScorerResponse};
 use tokio::sync::{mpsc, oneshot};
@@ -18,7 +20,7 @@ use tokio::time::timeout;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Streaming;
 
-use crate::batcher::{Batcher, Deliver, SendBatch, Verdict};
+use crate::batcher::{Batcher, Deliver, SendBatch};
 
 const FIRST_MESSAGE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A scorer that is this slow counts as away, and gives back the memory that its pictures hold.
@@ -129,7 +131,7 @@ impl Scorer for AttachedScorer {
         Ok(Arc::new(ModelInfo { weights, identity, cacheable: false, features: 0, classifier: None }))
     }
 
-    async fn analyse(&self, _: &ModelSpec, picture: Bytes) -> Verdict {
+    async fn analyse(&self, _: &ModelSpec, picture: Bytes) -> AnalysisResult {
         self.0.analyse(picture).await
     }
 }

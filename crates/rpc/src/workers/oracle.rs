@@ -59,7 +59,8 @@ impl OracleWorkerService for OracleWorker {
         answer(async {
             let ListPageRequest { source, licenses, tag, cursor, not_after, min_size, orientation } =
                 request.into_inner();
-            let (source, tag) = (required(source, "source")?.try_into()?, required(tag, "tag")?.into());
+            let source = required(source, "source")?.try_into()?;
+            let tag = required(tag, "tag")?.into();
             in_time(not_after)?;
             count_work("pages", 1);
             let filter = Filter { licenses, min_size, orientation: read_orientation(orientation)? };

@@ -135,7 +135,8 @@ impl Pool {
             workers.retain(|worker| found.remove(&worker.address));
             for address in found {
                 let Ok(endpoint) = self.transport.endpoint(name, Some(address)) else { continue };
-                let (channel, health) = (endpoint.connect_lazy(), watch::Sender::new(Health::Doubtful));
+                let channel = endpoint.connect_lazy();
+                let health = watch::Sender::new(Health::Doubtful);
                 let worker = Arc::new(Worker { address, channel, health, busy: AtomicUsize::new(0) });
                 tokio::spawn(keep_checking(Arc::downgrade(&worker), self.service, self.became_ready.clone()));
                 workers.push(worker);

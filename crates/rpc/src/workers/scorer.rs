@@ -8,7 +8,9 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::{BoxStream, FuturesUnordered};
 use futures::{FutureExt, StreamExt};
-use tiara_core::{ApiError, ApiResult, ModelInfo, ModelSpec, Scorer, ScorerError, Secret, TextAnalysis};
+use tiara_core::{
+    AnalysisResult, ApiError, ApiResult, ModelInfo, ModelSpec, Scorer, ScorerError, Secret, TextAnalysis,
+};
 use tiara_proto::to_status;
 use tiara_proto::v1::scoring_worker_service_client::ScoringWorkerServiceClient;
 use tiara_proto::v1::scoring_worker_service_server::{SERVICE_NAME, ScoringWorkerService};
@@ -21,7 +23,7 @@ use tonic::{Request, Response, Status};
 use super::count_work;
 use super::pool::Pool;
 use crate::api::{Answer, answer};
-use crate::batcher::{Batcher, Deliver, SendBatch, Verdict};
+use crate::batcher::{Batcher, Deliver, SendBatch};
 use crate::client::Wire;
 use crate::connection::Transport;
 use crate::roomy;
@@ -159,7 +161,7 @@ impl Scorer for RemoteScorer {
         Ok(info)
     }
 
-    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Verdict {
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> AnalysisResult {
         let name = name(model)?;
         let new_batcher = || Batcher::new(RemoteModel { pool: self.pool.clone(), name: name.clone() });
         self.batchers.get_with_by_ref(name, new_batcher).analyse(picture).await

@@ -12,7 +12,8 @@ use crate::onnx::{ModelFile, PLANES, unnormalised};
 use crate::support::{SCORER, analyse_all, drawing, features, named, plain, settings};
 
 fn batching(batch: usize) -> LocalScorer {
-    let (threads, batch) = (NonZeroUsize::new(1), NonZeroUsize::new(batch));
+    let threads = NonZeroUsize::new(1);
+    let batch = NonZeroUsize::new(batch);
     LocalScorer::new(ModelSettings { threads, batch, ..settings(Runtime::BuiltIn) })
 }
 
@@ -26,7 +27,8 @@ async fn callers_share_batches_and_each_gets_its_own_answer() {
         let sums = graph.apply("Add", &[zeros, sum]);
         graph.apply_with("Concat", &[own, sums], [Attribute::of_int("axis", 1)])
     });
-    let (scorer, model) = (batching(8), file.with(unnormalised()));
+    let scorer = batching(8);
+    let model = file.with(unnormalised());
     let call = async |level: u8| features(&scorer, &model, &[plain([level; 3])]).await.remove(0);
     let rows = join_all((1..=61).map(call)).await;
     for (level, row) in (1..).zip(&rows) {

@@ -46,7 +46,8 @@ async fn breakage(command: &str) -> String {
 
 #[tokio::test]
 async fn the_command_starts_once_and_gets_only_pictures_that_decode() {
-    let (folder, scorer) = (tempdir().unwrap(), scorer());
+    let folder = tempdir().unwrap();
+    let scorer = scorer();
     let model = exec(&format!("echo started >> log; {}", sizes()), folder.path());
     assert!(!scorer.describe(&model).await.unwrap().cacheable);
     let good = [plain([1, 2, 3]), drawing("transportation/airplane")];
@@ -92,7 +93,8 @@ async fn a_faulty_command_is_explained_with_its_stderr() {
 
 #[tokio::test]
 async fn a_hung_command_times_out() {
-    let (folder, scorer) = (tempdir().unwrap(), scorer());
+    let folder = tempdir().unwrap();
+    let scorer = scorer();
     // The signal is what the terminal sends to a command that reads it, as for a password.
     let command = "echo loading >&2; touch started; kill -s TTIN 0; sleep 600".into();
     let model = ModelSpec::Exec { command, folder: folder.path().into(), timeout: Duration::from_millis(500) };
@@ -104,7 +106,8 @@ async fn a_hung_command_times_out() {
 
 #[tokio::test]
 async fn after_a_crash_the_next_call_starts_the_command_again() {
-    let (folder, scorer) = (tempdir().unwrap(), scorer());
+    let folder = tempdir().unwrap();
+    let scorer = scorer();
     let model = exec(&format!("[ -e ran ] || {{ touch ran; exit 1; }}; {}", answering("echo [7]")), folder.path());
     assert!(scorer.analyse(&model, plain([0; 3])).await.is_err());
     assert_eq!(score_one(&scorer, &model).await, 7.0);
@@ -112,7 +115,8 @@ async fn after_a_crash_the_next_call_starts_the_command_again() {
 
 #[tokio::test]
 async fn work_that_nobody_awaits_is_dropped_and_its_answer_is_not_mistaken() {
-    let (folder, scorer) = (tempdir().unwrap(), scorer());
+    let folder = tempdir().unwrap();
+    let scorer = scorer();
     let log = folder.path().join("log");
     let gated = format!(r#"echo "$line" >> log; until [ -e open ]; do sleep 0.01; done; echo "$line" | {ALL_ONES}"#);
     let model = exec(&answering(&format!(r#"{gated} | sed "s/1/$(wc -l < log | tr -d ' ')/g""#)), folder.path());
@@ -126,7 +130,8 @@ async fn work_that_nobody_awaits_is_dropped_and_its_answer_is_not_mistaken() {
 
 #[tokio::test]
 async fn no_process_or_file_outlives_the_scorer() {
-    let (folder, scorer) = (tempdir().unwrap(), scorer());
+    let folder = tempdir().unwrap();
+    let scorer = scorer();
     let note = folder.path().join("note");
     // The grandchild holds the FIFO open, so a read of it ends only when that process has.
     let script = r#"mkfifo held; sleep 600 1<> held & read -r line; echo "$line" > new; mv new note; sleep 600"#;

@@ -171,8 +171,8 @@ async fn pictures_of_any_shape_are_framed() {
 
 #[tokio::test]
 async fn an_output_serves_as_a_score_a_class_or_an_embedding() {
-    let (scalar, vector) =
-        (ModelFile::mean(Element::Float, &PLANES, &[1, 2, 3]), ModelFile::mean(Element::Float, &PLANES, &[2, 3]));
+    let scalar = ModelFile::mean(Element::Float, &PLANES, &[1, 2, 3]);
+    let vector = ModelFile::mean(Element::Float, &PLANES, &[2, 3]);
     let red = Examples { like: uploads([plain([255, 0, 0])]), ..Examples::default() };
     for (file, goal, expected) in [
         (&scalar, Goal::Output { index: None }, 1.4 / 3.0),
@@ -203,7 +203,8 @@ async fn an_unusable_model_is_refused_at_the_start_with_a_remedy() {
     let not_onnx = ModelFile::echo(&PLANES);
     std::fs::write(not_onnx.path(), b"PK\x03\x04 a PyTorch checkpoint").unwrap();
     let two_inputs = ModelFile::new(Element::Float, &PLANES, |graph, _| graph.input(Element::Float, &[None]));
-    let (integers, flat) = (ModelFile::new(Element::Integer, &PLANES, |_, x| x), ModelFile::echo(&[None, Some(784)]));
+    let integers = ModelFile::new(Element::Integer, &PLANES, |_, x| x);
+    let flat = ModelFile::echo(&[None, Some(784)]);
     let any_size = ModelFile::echo(&[None; 4]);
     for (model, words) in [
         (not_onnx.with(unnormalised()), "not an ONNX file"),

@@ -25,7 +25,8 @@ impl RedisCache {
 
     /// Runs `command` on each key of a kind, and returns the numbers that it answers.
     async fn each_key(&self, kind: CacheKind, command: &str) -> StoreResult<Vec<u64>> {
-        let (mut cursor, mut answers) = (0u64, Vec::new());
+        let mut cursor = 0u64;
+        let mut answers = Vec::new();
         loop {
             let mut scan = redis::pipe();
             scan.cmd("SCAN").arg(cursor).arg("MATCH").arg(name(kind, "*")).arg("COUNT").arg(1000);

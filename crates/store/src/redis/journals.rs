@@ -57,7 +57,8 @@ impl Journals for RedisStore {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let (key, last) = (format!("tiara:journal:{id}"), from as isize + count as isize - 1);
+        let key = format!("tiara:journal:{id}");
+        let last = from as isize + count as isize - 1;
         Ok(self.link.query::<(_,)>(redis::pipe().lrange(key, from as isize, last)).await?.0)
     }
 

@@ -121,7 +121,8 @@ impl Link {
         }
         let (info,): (InfoDict,) = self.query_in(session, redis::pipe().cmd("INFO").arg("replication")).await?;
         let lines = (0..).map_while(|index| info.get::<String>(&format!("slave{index}")));
-        let (count, now) = (lines.filter(|line| keeps_up(line)).count(), Instant::now());
+        let count = lines.filter(|line| keeps_up(line)).count();
+        let now = Instant::now();
         let mut replicas = self.replicas.lock();
         let (count, all_seen) = match replicas.as_ref().filter(|known| known.primary == session.primary) {
             Some(known) if known.count > count && known.all_seen.elapsed() < REPLICA_GRACE => {

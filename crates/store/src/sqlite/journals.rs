@@ -169,7 +169,8 @@ impl Journals for SqliteStore {
     }
 
     async fn claim(&self, id: &str, owner: &str, steal: bool) -> StoreResult<Option<Lease>> {
-        let (id, owner) = (id.to_owned(), owner.to_owned());
+        let id = id.to_owned();
+        let owner = owner.to_owned();
         let claim = move |sql: &Sql, now| match record(sql, &id, now)? {
             Some(search) if steal || !search.owned => take(sql, &id, &owner),
             _ => Ok(None),

@@ -172,7 +172,8 @@ impl Quotas for SqliteStore {
     }
 
     async fn hold(&self, rate_limit: &str, permit: &str, lifetime: Duration) -> StoreResult<()> {
-        let (rate_limit, permit) = (rate_limit.to_owned(), permit.to_owned());
+        let rate_limit = rate_limit.to_owned();
+        let permit = permit.to_owned();
         let query = "REPLACE INTO permits VALUES (?, ?, ?)";
         // The clock is cut to whole milliseconds, so the true moment may be up to one later.
         self.write(move |sql, now| sql.run(query, (rate_limit, permit, now + millis(lifetime) + 1)).map(drop)).await
@@ -193,7 +194,8 @@ impl Quotas for SqliteStore {
     }
 
     async fn inspect(&self, rate_limit: &str, limits: &Limits) -> StoreResult<RateLimitState> {
-        let (rate_limit, windows) = (rate_limit.to_owned(), limits.quota.0.clone());
+        let rate_limit = rate_limit.to_owned();
+        let windows = limits.quota.0.clone();
         let inspect = move |sql: &Sql, now: i64| {
             let used = windows.iter().map(|window| permits_after(sql, &rate_limit, now - millis(window.period)));
             let query = "SELECT tenant FROM places WHERE gate = ? AND until > ? AND waits_for != ''

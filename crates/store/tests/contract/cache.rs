@@ -14,7 +14,8 @@ pub async fn cache(place: &Place) -> Arc<dyn Cache> {
 }
 
 async fn entries_are_shared_and_expire_and_kinds_stay_apart(place: &Place) {
-    let (one, other) = (cache(place).await, cache(place).await);
+    let one = cache(place).await;
+    let other = cache(place).await;
     assert_eq!(one.identity(), other.identity());
     one.put(CacheKind::Pages, "kept", "page".into(), LONG).await;
     one.put(CacheKind::Images, "kept", "image".into(), LONG).await;

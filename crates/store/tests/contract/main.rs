@@ -50,7 +50,8 @@ impl Place {
 }
 
 pub fn search(id: &str, tenant: &str) -> NewRecord {
-    let (id, tenant) = (id.to_owned(), tenant.to_owned());
+    let id = id.to_owned();
+    let tenant = tenant.to_owned();
     NewRecord { id, tenant, fleet: true, status: b"new".to_vec(), entries: vec![b"started".to_vec()], max_active: 100 }
 }
 

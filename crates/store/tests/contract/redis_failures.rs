@@ -70,7 +70,8 @@ async fn a_restart_keeps_the_quota_and_an_empty_redis_is_no_fresh_one() {
 #[ignore = "needs redis-server"]
 async fn a_frozen_redis_grants_nothing() {
     let place = Place::new(Some(Redis::start("")));
-    let (store, ask) = (place.store().await, ask("us", "1/1h"));
+    let store = place.store().await;
+    let ask = ask("us", "1/1h");
     place.redis.as_ref().unwrap().daemon.signal("STOP");
     assert!(matches!(store.acquire(&ask).await, Err(StoreError::Unavailable(_))));
     place.redis.as_ref().unwrap().daemon.signal("CONT");
@@ -81,7 +82,8 @@ async fn a_frozen_redis_grants_nothing() {
 #[ignore = "needs redis-server"]
 async fn writes_wait_for_the_replica() {
     let place = Place::new(Some(Redis::start("")));
-    let (replica, store) = (place.redis.as_ref().unwrap().replica(), place.store().await);
+    let replica = place.redis.as_ref().unwrap().replica();
+    let store = place.store().await;
     once_it_answers(async || store.create(crate::search("s", "tenant")).await).await;
     let lease = owned(&*store, "s", "a").await;
     replica.daemon.signal("STOP");
@@ -96,7 +98,8 @@ async fn writes_wait_for_the_replica() {
 #[ignore = "needs redis-server"]
 async fn no_confirmed_write_is_lost_when_sentinel_demotes_a_live_primary() {
     let primary = Redis::start("");
-    let (replica, sentinel) = (primary.replica(), primary.sentinel());
+    let replica = primary.replica();
+    let sentinel = primary.sentinel();
     let url = Some(Secret::new(format!("redis://:{PASSWORD}@primary")));
     let store =
         open_store(&StoreSettings { url, sentinels: Some(Secret::new(sentinel.url())) }, ".".as_ref()).await.unwrap();

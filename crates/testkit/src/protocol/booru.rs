@@ -35,7 +35,8 @@ pub fn danbooru(exchange: &Exchange) -> Response {
         let message = "You cannot search for more than 2 tags at a time.";
         return error(StatusCode::UNPROCESSABLE_ENTITY, json!({"success": false, "message": message}));
     }
-    let (mut posts, size) = (found(exchange), exchange.request.numeric("limit", 20).min(200));
+    let mut posts = found(exchange);
+    let size = exchange.request.numeric("limit", 20).min(200);
     if let Some(id) = exchange.request.param("page").strip_prefix('b').and_then(|id| id.parse::<usize>().ok()) {
         posts.retain(|post| post.id < id);
     }
@@ -45,7 +46,8 @@ pub fn danbooru(exchange: &Exchange) -> Response {
             json!({"type": kind, "url": url, "width": width, "height": width * 2 / 3, "file_ext": "jpg"})
         };
         let variants = [("180x180", 180), ("360x360", 360), ("720x720", 720), ("sample", 850), ("original", 1500)];
-        let (general, artist) = (post.tags.join(" "), post.creator().to_lowercase().replace(' ', "_"));
+        let general = post.tags.join(" ");
+        let artist = post.creator().to_lowercase().replace(' ', "_");
         json!({
             "id": post.id, "rating": if post.safe { "g" } else { "s" }, "file_ext": "jpg", "is_deleted": post.withdrawn,
             "image_width": 1500, "image_height": 1000,
@@ -72,7 +74,8 @@ pub fn safebooru(exchange: &Exchange) -> String {
     if ["page", "s", "q"].map(|name| request.param(name)) != ["dapi", "post", "index"] {
         return "<!DOCTYPE html><html><body>Safebooru</body></html>".into();
     }
-    let (posts, size) = (found(exchange), request.numeric("limit", 100).min(1000));
+    let posts = found(exchange);
+    let size = request.numeric("limit", 100).min(1000);
     let offset = request.numeric("pid", 0) * size;
     let post = |post: &&Post| {
         let url = |name| encode_double_quoted_attribute(&exchange.picture_url(post, name)).into_owned();

@@ -64,7 +64,8 @@ pub fn search(exchange: &Exchange) -> Value {
     if ["action", "generator", "formatversion"].map(|name| request.param(name)) != ["query", "search", "2"] {
         return fail("badvalue", "Unrecognized value for a parameter.");
     }
-    let (size, offset) = (request.numeric("gsrlimit", 10).min(500), request.numeric("gsroffset", 0));
+    let size = request.numeric("gsrlimit", 10).min(500);
+    let offset = request.numeric("gsroffset", 0);
     if offset + size > MAX_DEPTH {
         return fail("cirrussearch-offset-too-large", "Could not retrieve results.");
     }

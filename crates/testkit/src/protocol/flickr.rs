@@ -49,10 +49,12 @@ pub fn search(exchange: &Exchange) -> Value {
     }
     posts.retain(|post| exchange.allows("license", license_id(post)) && (post.safe || !exchange.filters));
 
-    let (size, page) = (request.numeric("per_page", 100).clamp(1, 500), request.numeric("page", 1).max(1));
+    let size = request.numeric("per_page", 100).clamp(1, 500);
+    let page = request.numeric("page", 1).max(1);
     let start = (page.min(MAX_DEPTH.div_ceil(size)) - 1) * size;
     let photos: Vec<_> = posts.iter().skip(start).take(size).map(|post| photo(exchange, post)).collect();
-    let (pages, total) = (posts.len().div_ceil(size), posts.len().to_string());
+    let pages = posts.len().div_ceil(size);
+    let total = posts.len().to_string();
     json!({"photos": {"page": page, "pages": pages, "perpage": size, "total": total, "photo": photos}, "stat": "ok"})
 }
 

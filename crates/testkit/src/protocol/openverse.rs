@@ -42,7 +42,8 @@ fn page(exchange: &Exchange) -> Response {
         Some(token) if token.starts_with(TOKEN_PREFIX) => 50,
         Some(_) => return refuse("Incorrect authentication credentials.".into()),
     };
-    let (size, page) = (request.numeric("page_size", 20).max(1), request.numeric("page", 1).max(1));
+    let size = request.numeric("page_size", 20).max(1);
+    let page = request.numeric("page", 1).max(1);
     if size > max_size {
         return refuse(format!("page_size may not exceed {max_size} for these requests"));
     }

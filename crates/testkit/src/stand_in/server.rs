@@ -54,7 +54,8 @@ impl Server {
         let fields =
             [uri.query().unwrap_or_default().as_bytes(), form].into_iter().flat_map(url::form_urlencoded::parse);
         let picture_path = uri.path().strip_prefix("/images/");
-        let (mut behaviour, mut log) = (self.behaviour.lock(), self.log.lock());
+        let mut behaviour = self.behaviour.lock();
+        let mut log = self.log.lock();
         let (kind, number) = match picture_path {
             Some(_) => (Kind::Image, log.len() - behaviour.api_requests),
             None => (Kind::Api, behaviour.api_requests),

@@ -89,11 +89,13 @@ pub fn read(folder: &Path, wanted: &[String], minimize: bool) -> Result<Arena> {
 
 fn read_scores(path: &Path, items: usize, objectives: usize) -> Result<(Vec<f64>, Order)> {
     ensure!(items * objectives <= MAX_SCORES, "a bed holds at most {MAX_SCORES} scores: split its objectives");
-    let (mut bytes, foreign) = (BufReader::new(File::open(path)?), "it is not a file from numpy.save");
+    let mut bytes = BufReader::new(File::open(path)?);
+    let foreign = "it is not a file from numpy.save";
     // Later versions, which numpy never chooses for plain numbers, can claim a header of 4 GiB.
     ensure!(bytes.fill_buf()?.starts_with(b"\x93NUMPY\x01"), foreign);
     let file = NpyFile::new(bytes).context(foreign)?;
-    let (shape, order) = (file.shape(), file.order());
+    let shape = file.shape();
+    let order = file.order();
     ensure!(
         shape == [items as u64, objectives as u64] || (shape == [items as u64] && objectives == 1),
         "its shape is {shape:?}, but the bed has {items} items and {objectives} objectives: save a row for each item"

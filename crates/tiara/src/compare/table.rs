@@ -70,7 +70,8 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 }
 
 fn with_error(values: impl ExactSizeIterator<Item = f64> + Clone) -> String {
-    let (count, centre) = (values.len(), mean(values.clone()));
+    let count = values.len();
+    let centre = mean(values.clone());
     let error = (mean(values.map(|value| (value - centre).powi(2))) / (count - 1) as f64).sqrt();
     match count {
         _ if centre.is_nan() => "-".to_owned(),

@@ -7,7 +7,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use tiara_core::{Analysis, Failure, ModelInfo, ModelSpec, Picture, Scorer, ScorerError, TextAnalysis, digest};
+use tiara_core::{
+    Analysis, AnalysisResult, Failure, ModelInfo, ModelSpec, Picture, Scorer, ScorerError, TextAnalysis, digest,
+};
 use tiara_pictures::{MemoryLimit, file_version};
 use tiara_scorer::LocalScorer;
 use tiara_store::Cache;
@@ -18,7 +20,6 @@ const KEEP_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Enough to fill a GPU's batches.
 const PICTURES_AT_ONCE: usize = 256;
 
-type Answer = Result<Result<Analysis, Failure>, ScorerError>;
 /// A file's answer, or what the next stage needs to find it.
 type Stage<T> = ControlFlow<Result<Analysis, Failure>, T>;
 
@@ -40,7 +41,11 @@ pub struct CachedScorer {
 
 impl CachedScorer {
     /// One answer for each file, in order, as they come. Only a bounded number of files is in memory.
-    pub fn analyse_files<'a>(&'a self, model: &'a ModelSpec, files: &'a [Picture]) -> impl Stream<Item = Answer> + 'a {
+    pub fn analyse_files<'a>(
+        &'a self,
+        model: &'a ModelSpec,
+        files: &'a [Picture],
+    ) -> impl Stream<Item = AnalysisResult> + 'a {
         let memory = MemoryLimit::default();
         let looked_up = stream::iter(files).map(move |file| self.look_up(model, file)).buffered(PICTURES_AT_ONCE);
         // Files are read one after another, so that the model takes them in order and the first answer comes soon.
@@ -85,7 +90,7 @@ impl CachedScorer {
         Ok(cached.map_or(Continue(Unseen { content, digest, _permit: permit }), |analysis| Break(Ok(analysis))))
     }
 
-    async fn finish(&self, model: &ModelSpec, stage: Stage<Unseen>) -> Answer {
+    async fn finish(&self, model: &ModelSpec, stage: Stage<Unseen>) -> AnalysisResult {
         match stage {
             Break(answer) => Ok(answer),
             Continue(unseen) => self.analyse_and_keep(model, unseen.content.clone(), &unseen.digest).await,
@@ -96,7 +101,7 @@ impl CachedScorer {
         self.cache.analyses(info, &[digest]).await.pop()?
     }
 
-    async fn analyse_and_keep(&self, model: &ModelSpec, content: Bytes, digest: &str) -> Answer {
+    async fn analyse_and_keep(&self, model: &ModelSpec, content: Bytes, digest: &str) -> AnalysisResult {
         let answer = self.scorer.analyse(model, content).await?;
         if let Ok(analysis) = &answer {
             self.cache.put_analysis(digest, analysis, KEEP_FOR).await;
@@ -111,7 +116,7 @@ impl Scorer for CachedScorer {
         self.scorer.describe(model).await
     }
 
-    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> Answer {
+    async fn analyse(&self, model: &ModelSpec, picture: Bytes) -> AnalysisResult {
         let digest = digest([&picture]);
         match self.cached(&*self.describe(model).await?, &digest).await {
             Some(analysis) => Ok(Ok(analysis)),

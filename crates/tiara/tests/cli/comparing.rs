@@ -175,7 +175,8 @@ fn open_images_is_compared_as_it_is_downloaded() {
 #[test]
 #[ignore = "needs ../shared"]
 fn pool_with_a_few_calls_equals_the_paper_with_a_hundred() {
-    let (tiara, beds) = (Tiara::new(), repository("../shared/beds"));
+    let tiara = Tiara::new();
+    let beds = repository("../shared/beds");
     let compare = |flags: &str, embedding: &str| {
         let bed = beds.join("coco").display().to_string();
         let fixed = ["--bed", &bed, "--objective", "class-*", "--objective", "like-*", "--embedding", embedding];

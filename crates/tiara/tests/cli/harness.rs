@@ -101,7 +101,8 @@ impl Tiara {
     pub fn spawn_until(&self, args: &[&str], words: &str) -> (Running, String) {
         let notes = tempfile::NamedTempFile::new().unwrap();
         let child = self.command(args).stdout(Stdio::piped()).stderr(notes.reopen().unwrap()).spawn().unwrap();
-        let (running, said) = (Running(Some(child)), || fs::read_to_string(&notes).unwrap());
+        let running = Running(Some(child));
+        let said = || fs::read_to_string(&notes).unwrap();
         eventually(&format!("it says {words:?}"), || said().contains(words) && said().ends_with('\n'));
         (running, said())
     }

@@ -19,7 +19,8 @@ const CAPPED: &str = r#"ulimit -d 1572864; ulimit -t 10; exec "$0" "$@""#;
 /// `line` is parted by spaces, and a final `--exec` gets a command that works.
 #[track_caller]
 fn assert_refused(tiara: &Tiara, line: &str, cause: &str) {
-    let (plain, mut capped) = (tiara.command(&[]), Command::new("sh"));
+    let plain = tiara.command(&[]);
+    let mut capped = Command::new("sh");
     capped.args(["-c", CAPPED]).arg(plain.get_program()).args(line.split(' ')).current_dir(tiara.path(""));
     capped.args(line.ends_with("--exec").then_some(BY_SIZE));
     for (name, value) in plain.get_envs() {

@@ -162,7 +162,8 @@ fn policies_are_compared_on_a_prompt() {
 #[test]
 fn a_prompt_that_cannot_be_used_is_refused_with_the_remedy() {
     let tiara = laptop();
-    let (many_words, many_letters) = ("red ".repeat(70), "x".repeat(501));
+    let many_words = "red ".repeat(70);
+    let many_letters = "x".repeat(501);
     for (args, words) in [
         (["?!"].as_slice(), "has no words"),
         (&[&many_words], "shorten"),

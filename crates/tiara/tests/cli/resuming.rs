@@ -14,14 +14,16 @@ fn survives(signal: &str, flags: &[&str], window: usize) {
     let flags = [flags, &["--images", "70", "--calls", "9", "--top", "70", "--seed", "7"]].concat();
     let unbroken = Tiara::with_pictures(600).json(&by_size(&flags));
 
-    let (tiara, scorer) = (Tiara::with_pictures(600), slowly());
+    let tiara = Tiara::with_pictures(600);
+    let scorer = slowly();
     let mut running = tiara.spawn(&[&["search", "--source", "pictures", "--exec", &scorer], &flags[..]].concat());
     let stops = [1, 9, 30];
     for scored in stops {
         let before = tiara.pictures_scored();
         eventually("more is scored", || tiara.pictures_scored() >= scored.max(before + 1));
         running.signal(signal);
-        let (stopped, id) = (running.wait(), tiara.newest_id());
+        let stopped = running.wait();
+        let id = tiara.newest_id();
         if signal == "INT" {
             assert!(stopped.stderr.contains(&format!("tiara resume {id}")), "{}", stopped.stderr);
             assert_eq!(tiara.searches()[0]["state"], "paused");
@@ -84,7 +86,8 @@ fn another_process_can_watch_and_cancel() {
 
 #[test]
 fn processes_that_start_together_share_a_new_home() {
-    let (tiara, search) = (Tiara::with_pictures(200), by_size(&["--images", "40", "--json"]));
+    let tiara = Tiara::with_pictures(200);
+    let search = by_size(&["--images", "40", "--json"]);
     let reports = [(); 3].map(|()| tiara.spawn(&search)).map(|running| running.wait().succeeded().json());
     assert!(reports.iter().all(|report| outcome(report) == outcome(&reports[0])));
     assert_eq!(tiara.searches().len(), 3);

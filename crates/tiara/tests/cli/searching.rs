@@ -21,7 +21,8 @@ fn lines(tiara: &Tiara, name: &str) -> Vec<Value> {
 
 #[test]
 fn finds_cars_in_the_clip_art_and_then_starts_another_class_from_what_it_saw() {
-    let (tiara, source) = (Tiara::new(), repository("examples/clipart.zip"));
+    let tiara = Tiara::new();
+    let source = repository("examples/clipart.zip");
     let search = ["search", "--source", source.to_str().unwrap(), "--top", "5", "--class"];
     let cars = tiara.json(&[&search[..], &["sports car", "--images", "60", "--out", "cars"]].concat());
     assert_eq!(
@@ -158,7 +159,8 @@ fn exporting_again_keeps_the_pictures_that_the_source_has_lost() {
     let files =
         || lines(&tiara, "out/results.jsonl").into_iter().map(|line| line["file_name"].as_str().unwrap().to_owned());
     let pictures = || files().map(|name| fs::read(tiara.path("out").join(name)).unwrap()).collect::<Vec<_>>();
-    let (id, before) = (&tiara.newest_id(), pictures());
+    let id = &tiara.newest_id();
+    let before = pictures();
     fs::remove_dir_all(tiara.path("pictures/images")).unwrap();
 
     tiara.run(&["export", id, "--out", "out", "--top", "10"]).succeeded();

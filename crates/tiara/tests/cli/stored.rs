@@ -36,7 +36,8 @@ fn opens_whole(format: &str, kind: &str, (setting, place): (&str, String)) {
         ("TIARA_COORDINATOR__KEEP_SEARCHES", "999years".into()),
     ];
     let fleet = Fleet::single(binary(), settings.map(|(name, value)| (name.to_owned(), value)).into());
-    let (mut user, token) = (Tiara::new(), String::from_utf8(fixture(format, &format!("{kind}.token"))).unwrap());
+    let mut user = Tiara::new();
+    let token = String::from_utf8(fixture(format, &format!("{kind}.token"))).unwrap();
     user.set("TIARA_SERVER", fleet.coordinators[0].url())
         .set("TIARA_TOKEN", token.trim())
         .set("TIARA_ADMIN_TOKEN", ADMIN_TOKEN);

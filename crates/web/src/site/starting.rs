@@ -110,7 +110,8 @@ async fn read(mut request: Request, limits: TenantLimits) -> ApiResult<(Form, Ex
     };
     DefaultBodyLimit::max(limits.largest_request()).apply(&mut request);
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| unreadable(&error))?;
-    let (mut form, mut examples) = (None, Examples::default());
+    let mut form = None;
+    let mut examples = Examples::default();
     while let Some(part) = parts.next_field().await.map_err(broken)? {
         let [role, name] = [part.name(), part.file_name()].map(|text| text.unwrap_or_default().to_owned());
         let content = part.bytes().await.map_err(broken)?;

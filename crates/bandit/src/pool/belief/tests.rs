@@ -33,7 +33,8 @@ impl Embedder for Seeded {
 /// The check solves the same regression from scratch, in double precision and over the weights themselves.
 #[test]
 fn updates_agree_with_a_direct_solve_after_ten_thousand_steps() {
-    let (mut catalog, mut chance) = (Catalog::default(), Pcg64Mcg::seed_from_u64(0));
+    let mut catalog = Catalog::default();
+    let mut chance = Pcg64Mcg::seed_from_u64(0);
     let tags: Vec<_> = (0..TAGS).map(|tag| Tag::new(&tag.to_string())).collect();
     let subjects = tags.iter().map(|tag| catalog.meet_tag(tag)).collect();
     let mut belief = Belief::new(1.0, Space::new(Arc::new(Seeded), &catalog, subjects).unwrap(), None, 100);

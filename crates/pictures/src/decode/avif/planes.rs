@@ -75,7 +75,8 @@ impl Samples {
     }
 
     fn stored_row(&self, y: u32) -> Vec<f32> {
-        let (bytes, width) = (&self.plane[y as usize * self.stride..], self.size.0 as usize);
+        let bytes = &self.plane[y as usize * self.stride..];
+        let width = self.size.0 as usize;
         let share = |sample: u16| (f32::from(sample) - self.zero) / self.span;
         if self.is_wide {
             bytes.as_chunks().0[..width].iter().map(|&sample| share(u16::from_ne_bytes(sample))).collect()

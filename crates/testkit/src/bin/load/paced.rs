@@ -29,7 +29,8 @@ pub async fn run(args: &Args) -> Result<()> {
 
 async fn answers(args: &Args) -> Result<()> {
     let (rig, ids) = rig(args, "3/1s").await?;
-    let (mut creates, mut gets) = (Vec::new(), Vec::new());
+    let mut creates = Vec::new();
+    let mut gets = Vec::new();
     for probe in 0..PROBES {
         let number = rand::random_range(0..ids.len());
         let tenant = rig.tenant_of(number);
@@ -59,7 +60,8 @@ async fn waiting(args: &Args) -> Result<()> {
             "not all are waiting"
         );
     }
-    let (coordinator, store) = (&rig.fleet.coordinators[0], &rig.store.daemon);
+    let coordinator = &rig.fleet.coordinators[0];
+    let store = &rig.store.daemon;
     let before = [coordinator, store].map(cpu_seconds);
     sleep(WATCHED).await;
     let percent = |process, before| 100. * (cpu_seconds(process) - before) / WATCHED.as_secs_f64();

@@ -38,8 +38,9 @@ impl Rig {
     pub async fn new(args: &Args, (coordinators, workers): (usize, usize), settings: &[(&str, &str)]) -> Result<Self> {
         let pictures = TempDir::new()?;
         paint(&Collection::open(&args.tags)?, pictures.path())?;
-        let (site, store, cache) =
-            (StandIn::start(Protocol::Flickr, pictures.path()), Redis::start(""), Redis::cache());
+        let site = StandIn::start(Protocol::Flickr, pictures.path());
+        let store = Redis::start("");
+        let cache = Redis::cache();
         let own = [
             ("TIARA_STORE__URL", &*store.url()),
             ("TIARA_CACHE__URL", &cache.url()),
@@ -109,13 +110,16 @@ pub fn search(number: usize) -> NewSearch {
 fn paint(tags: &Collection, folder: &Path) -> Result<()> {
     let mut manifest = String::new();
     for (number, item) in tags.items().enumerate() {
-        let (file, mut random) = (format!("{number}.png"), Pcg64::seed_from_u64(number as u64));
-        let (colour, mut png) = (colour_of(&item), Cursor::new(Vec::new()));
+        let file = format!("{number}.png");
+        let mut random = Pcg64::seed_from_u64(number as u64);
+        let colour = colour_of(&item);
+        let mut png = Cursor::new(Vec::new());
         RgbImage::from_fn(8, 8, |_, _| Rgb(colour.map(|level| level + random.random_range(0..128))))
             .write_to(&mut png, ImageFormat::Png)?;
         std::fs::write(folder.join(&file), png.into_inner())?;
         let tags: Vec<&str> = item.tags.iter().map(|tag| tag.text()).collect();
-        let (title, creator) = (tags.join(" "), format!("Maker {}", number % 1000));
+        let title = tags.join(" ");
+        let creator = format!("Maker {}", number % 1000);
         manifest +=
             &format!("{}\n", json!({ "id": number, "file": file, "tags": tags, "title": title, "creator": creator }));
     }

@@ -14,7 +14,8 @@ pub async fn run(args: &Args, coordinators: usize, uncached: bool) -> Result<()>
     let began = Instant::now();
     rig.create(args.searches).await?;
     let most_active = rig.until_all_have_ended().await?;
-    let (elapsed, cpu) = (began.elapsed(), rig.fleet.coordinators.iter().map(cpu_seconds).collect::<Vec<_>>());
+    let elapsed = began.elapsed();
+    let cpu = rig.fleet.coordinators.iter().map(cpu_seconds).collect::<Vec<_>>();
 
     let mut finished = 0;
     for tenant in &rig.tenants {

@@ -26,7 +26,8 @@ fn tags(tenant: usize) -> impl Iterator<Item = String> {
 #[tokio::test]
 #[ignore = "needs redis-server"]
 async fn twenty_tenants_share_one_key_by_weight_and_use_nearly_all_of_it() {
-    let (pictures, store) = (Tiara::new(), Redis::start(""));
+    let pictures = Tiara::new();
+    let store = Redis::start("");
     let listed =
         (0..TENANTS).flat_map(|tenant| tags(tenant).flat_map(move |tag| vec![tag; if tenant == 0 { 20 } else { 400 }]));
     synthetic::collection_of(
@@ -60,12 +61,14 @@ async fn twenty_tenants_share_one_key_by_weight_and_use_nearly_all_of_it() {
     assert!(busiest_window(&site.requests(Kind::Api), PERIOD) <= QUOTA);
     // Calls come in bursts, which a fixed stretch of time would cut anywhere. So this times five windows' worth of them.
     let calls = later_calls();
-    let (measured, taken) = (&calls[..5 * QUOTA], calls[5 * QUOTA].at - calls[0].at);
+    let measured = &calls[..5 * QUOTA];
+    let taken = calls[5 * QUOTA].at - calls[0].at;
     let share = |tenant| {
         let own = measured.iter().filter(|call| call.tag.as_ref().unwrap().starts_with(&format!("t{tenant}s")));
         (own.count() * (0..TENANTS).map(weight).sum::<usize>()) as f64 / (measured.len() * weight(tenant)) as f64
     };
-    let (used, shares) = ((5 * PERIOD).div_duration_f64(taken), (0..TENANTS).map(share).collect::<Vec<_>>());
+    let used = (5 * PERIOD).div_duration_f64(taken);
+    let shares = (0..TENANTS).map(share).collect::<Vec<_>>();
     println!("quota used: {used:.3}; calls against each tenant's share: {shares:.2?}");
     assert!(used >= 0.95 && shares.iter().all(|share| (share - 1.).abs() <= 0.1));
 }

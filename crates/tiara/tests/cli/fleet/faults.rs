@@ -57,7 +57,8 @@ impl Trial {
     }
 
     async fn every_search_goes_on(&self, after: &str) {
-        let (began, before) = (Instant::now(), self.images().await);
+        let began = Instant::now();
+        let before = self.images().await;
         while self.images().await.iter().zip(&before).any(|(now, before)| *now < before + 6) {
             assert!(
                 began.elapsed() < Duration::from_secs(120),
@@ -71,7 +72,8 @@ impl Trial {
 
     /// Lets the searches finish, and checks each one's counts against the site's log. Returns the calls charged.
     async fn finish(&self) -> u64 {
-        let (client, site) = (&self.client, &self.setting.site);
+        let client = &self.client;
+        let site = &self.setting.site;
         assert!(
             self.images().await.iter().all(|images| (*images as usize) < PICTURES_EACH),
             "a fault came too late to count"
@@ -95,7 +97,9 @@ impl Trial {
 
     /// Also checks the ledger and the quota.
     async fn end(self) {
-        let (calls_charged, client, site) = (self.finish().await, &self.client, &self.setting.site);
+        let calls_charged = self.finish().await;
+        let client = &self.client;
+        let site = &self.setting.site;
         let usage = client.account().await.unwrap().usage;
         assert_eq!((usage.calls, usage.images), (calls_charged, (SEARCHES * PICTURES_EACH) as u64));
         assert!(busiest_window(&site.requests(Kind::Api), Duration::from_secs(1)) <= QUOTA);
@@ -183,7 +187,8 @@ async fn the_end_of_each_journal_is_lost() {
 #[ignore = "needs redis-server"]
 async fn sentinel_fails_over() {
     let mut primary = Redis::start("");
-    let (_replica, sentinel) = (primary.replica(), primary.sentinel());
+    let _replica = primary.replica();
+    let sentinel = primary.sentinel();
     let url = format!("redis://:{PASSWORD}@primary");
     let trial = Trial::begin(&[("TIARA_STORE__URL", &url), ("TIARA_STORE__SENTINELS", &sentinel.url())]).await;
     primary.daemon.kill();

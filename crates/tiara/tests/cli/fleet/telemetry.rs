@@ -63,7 +63,8 @@ fn lineage(spans: &[Span], name: &str) -> Vec<String> {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn one_trace_runs_from_the_client_to_both_workers_and_metrics_go_both_ways() {
-    let (receiver, incoming) = (Receiver::default(), TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap());
+    let receiver = Receiver::default();
+    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
     let otlp = ("OTEL_EXPORTER_OTLP_ENDPOINT".to_owned(), format!("http://{}", incoming.local_addr().unwrap()));
     let services = Server::builder().add_service(TraceServiceServer::new(receiver.clone()));
     tokio::spawn(services.add_service(MetricsServiceServer::new(receiver.clone())).serve_with_incoming(incoming));
@@ -114,7 +115,8 @@ async fn one_trace_runs_from_the_client_to_both_workers_and_metrics_go_both_ways
         );
     }
 
-    let (spans, everything) = (receiver.spans.lock().unwrap(), receiver.everything.lock().unwrap());
+    let spans = receiver.spans.lock().unwrap();
+    let everything = receiver.everything.lock().unwrap();
     for (call, step) in [("ListPage", "list"), ("FetchImage", "score"), ("AnalyseImages", "score")] {
         assert_eq!(lineage(&spans, call), [call, step, "search", "CreateSearch", "tiara"]);
     }

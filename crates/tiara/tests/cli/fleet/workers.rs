@@ -18,8 +18,8 @@ use crate::server::{add_tenant, connect, ended, reddest, run};
 #[tokio::test]
 async fn workers_serve_only_the_coordinator_and_only_with_a_live_permit() {
     let pictures = Tiara::with_pictures(8);
-    let (site, fleet) =
-        (StandIn::start(Protocol::Flickr, pictures.path("pictures")), Fleet::start(binary(), vec![], 1, 1));
+    let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
+    let fleet = Fleet::start(binary(), vec![], 1, 1);
     let tenant = add_tenant(&fleet.coordinators[0], "us", Terms::default()).await;
     let own = Tokens { admin: Some(Secret::new(ADMIN_TOKEN)), ..Tokens::default() }.for_workers().unwrap();
     let list = async |token: &Secret| {
@@ -35,7 +35,8 @@ async fn workers_serve_only_the_coordinator_and_only_with_a_live_permit() {
         Code::Unauthenticated
     );
 
-    let (source, tag) = (Some((&site.source()).into()), Some((&Tag::new("bird")).into()));
+    let source = Some((&site.source()).into());
+    let tag = Some((&Tag::new("bird")).into());
     let not_after = Some(tiara_proto::timestamp(tiara_core::unix_millis() - 1));
     let mut late = Request::new(v1::ListPageRequest { source, tag, not_after, ..Default::default() });
     late.metadata_mut().insert("authorization", format!("Bearer {}", own.expose()).parse().unwrap());
@@ -65,7 +66,8 @@ async fn tenants_on_two_replicas_share_each_request_and_forward_pass_and_all_wor
     let Setting { fleet, site, .. } = &Setting::new(Tiara::with_pictures(400), &[("TIARA_STORE__URL", &store.url())]);
     site.set_latency(std::time::Duration::from_millis(20));
     let searches = (0..4).map(async |tenant| {
-        let (replica, mut search) = (&fleet.coordinators[tenant % 2], reddest("flickr", 3, 60));
+        let replica = &fleet.coordinators[tenant % 2];
+        let mut search = reddest("flickr", 3, 60);
         (search.spec.tags, search.spec.policy.kind) = (vec!["sky".into(), "water".into()], PolicyKind::Random);
         search.spec.objective.goal = tiara_core::Goal::Output { index: Some(tenant % 3) };
         run(&connect(replica, &add_tenant(replica, &format!("t{tenant}"), Terms::default()).await), search).await

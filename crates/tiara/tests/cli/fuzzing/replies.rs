@@ -14,7 +14,9 @@ use crate::harness::{Tiara, prepare_http_clients};
 
 #[test]
 fn a_sites_page_gives_sound_items_or_a_failure() {
-    let (tiara, runtime, oracle) = (Tiara::with_pictures(16), Runtime::new().unwrap(), LocalOracle::new());
+    let tiara = Tiara::with_pictures(16);
+    let runtime = Runtime::new().unwrap();
+    let oracle = LocalOracle::new();
     prepare_http_clients();
     for protocol in Protocol::ALL {
         let site = StandIn::start(protocol, tiara.path("pictures"));
@@ -47,7 +49,9 @@ async fn an_item_whose_id_is_only_control_characters_is_skipped() {
 
 #[test]
 fn retry_after_pauses_for_a_day_at_most() {
-    let (tiara, runtime, oracle) = (Tiara::with_pictures(1), Runtime::new().unwrap(), LocalOracle::new());
+    let tiara = Tiara::with_pictures(1);
+    let runtime = Runtime::new().unwrap();
+    let oracle = LocalOracle::new();
     let site = StandIn::start(Protocol::Flickr, tiara.path("pictures"));
     for sample in ["120", "Wed, 21 Oct 2099 07:28:00 GMT"] {
         fuzz(sample, 4, |bytes| {
@@ -62,7 +66,8 @@ fn retry_after_pauses_for_a_day_at_most() {
 
 #[test]
 fn a_source_commands_answer_gives_sound_items_or_a_plain_message() {
-    let (tiara, runtime) = (Tiara::new(), Runtime::new().unwrap());
+    let tiara = Tiara::new();
+    let runtime = Runtime::new().unwrap();
     let command = SourceCommand { line: "read -r _; cat answer".to_owned(), folder: tiara.path("") };
     let source = command.source(&Default::default());
     let sample = r#"[{"id": 7, "file": "7.jpg", "tags": ["Black_Swan", "lake"], "title": "Swan", "license": "cc0"}]"#;
@@ -76,10 +81,12 @@ fn a_source_commands_answer_gives_sound_items_or_a_plain_message() {
 
 #[test]
 fn a_commands_answer_gives_a_score_for_each_picture_or_a_plain_message() {
-    let (tiara, runtime) = (Tiara::new(), Runtime::new().unwrap());
+    let tiara = Tiara::new();
+    let runtime = Runtime::new().unwrap();
     fuzz("[-12.5e3]\n", 8, |bytes| {
         tiara.write("answer", bytes);
-        let (command, timeout) = ("read -r _; cat answer".to_owned(), Duration::from_secs(60));
+        let command = "read -r _; cat answer".to_owned();
+        let timeout = Duration::from_secs(60);
         let model = ModelSpec::Exec { command, folder: tiara.path(""), timeout };
         let scorer = LocalScorer::new(ModelSettings::default());
         match runtime.block_on(scorer.analyse(&model, synthetic::picture(0, 8).into())) {

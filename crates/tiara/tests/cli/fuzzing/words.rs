@@ -34,7 +34,8 @@ fn a_licence_prints_as_it_was_read_and_keeps_its_restrictions() {
 
 #[test]
 fn a_class_is_found_or_refused_in_plain_text() {
-    let (runtime, scorer) = (Runtime::new().unwrap(), LocalScorer::new(ModelSettings::default()));
+    let runtime = Runtime::new().unwrap();
+    let scorer = LocalScorer::new(ModelSettings::default());
     for sample in ["sports car", "817"] {
         fuzz(sample, 8, |bytes| {
             let goal = Goal::Classes(vec![String::from_utf8_lossy(bytes).into()]);

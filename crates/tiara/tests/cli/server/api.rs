@@ -12,7 +12,8 @@ use crate::harness::{Tiara, repository};
 #[tokio::test]
 async fn create_is_idempotent_on_a_tenants_own_key_and_lists_page() {
     let served = Served::new(40, vec![]);
-    let (us, them) = (served.tenant("us", Terms::default()).await, served.tenant("them", Terms::default()).await);
+    let us = served.tenant("us", Terms::default()).await;
+    let them = served.tenant("them", Terms::default()).await;
     let keyed = |key: &str, images| NewSearch { key: Some(key.to_owned()), ..reddest("pictures", 5, images) };
     let (first, repeat) = tokio::join!(us.create(keyed("a", 5)), us.create(keyed("a", 5)));
     let first = first.unwrap().id;
@@ -46,7 +47,8 @@ async fn steering_refits_the_scores_and_is_kept_in_the_journal() {
     let mut served = Served::new(200, vec![]);
     let us = served.tenant("us", Terms::default()).await;
     let first = run(&us, reddest("pictures", 20, 60)).await;
-    let (id, best) = (&first.summary.id, &first.results[0]);
+    let id = &first.summary.id;
+    let best = &first.results[0];
     us.command(id, Command::Rate { item: best.id.clone(), liked: false }).await.unwrap();
     let rated = ended(&us, id).await;
     assert!(rated.ratings == 1 && rated.results.iter().all(|hit| hit.id != best.id));
@@ -68,7 +70,8 @@ async fn steering_refits_the_scores_and_is_kept_in_the_journal() {
 #[tokio::test]
 async fn where_ratings_are_the_objective_scoring_keeps_pace_with_them() {
     let served = Served::new(400, vec![]);
-    let (us, mut search) = (served.tenant("us", Terms::default()).await, reddest("pictures", 50, 200));
+    let us = served.tenant("us", Terms::default()).await;
+    let mut search = reddest("pictures", 50, 200);
     search.spec.objective.goal = Goal::Rate;
     let id = &us.create(search).await.unwrap().id;
     for ratings in 0..24 {
@@ -89,12 +92,14 @@ async fn tenants_who_want_the_same_pages_and_pictures_cost_one_request_each() {
     let served = Served::new(0, site.env());
     let mut search = reddest("flickr", 1, 50);
     (search.spec.tags, search.spec.policy.kind) = (vec!["water".into()], tiara_core::PolicyKind::Random);
-    let (us, them) = (served.tenant("us", Terms::default()).await, served.tenant("them", Terms::default()).await);
+    let us = served.tenant("us", Terms::default()).await;
+    let them = served.tenant("them", Terms::default()).await;
     let (ours, theirs) = tokio::join!(run(&us, search.clone()), run(&them, search));
     assert!(ours.summary.images > 0 && theirs.summary.images > 0);
     let log = site.log();
     assert_eq!(log.iter().map(|request| (&request.path, &request.query)).collect::<HashSet<_>>().len(), log.len());
-    let (ours, theirs) = (us.account().await.unwrap().usage, them.account().await.unwrap().usage);
+    let ours = us.account().await.unwrap().usage;
+    let theirs = them.account().await.unwrap().usage;
     assert_eq!(ours.calls + theirs.calls, site.requests(Kind::Api).len() as u64);
     assert!(ours.cache_hits + theirs.cache_hits > 0);
 }

@@ -11,7 +11,8 @@ fn search(scorer: &str) -> Vec<&str> {
 
 #[test]
 fn the_search_waits_while_its_scorer_is_away_and_ends_as_a_local_one_does() {
-    let (mut served, scorer) = (Served::new(200, vec![]), slowly());
+    let mut served = Served::new(200, vec![]);
+    let scorer = slowly();
     served.sign_up(&["us"]);
     let first = served.user.spawn(&search(&scorer));
     eventually("something is scored", || served.user.pictures_scored() >= 3);
@@ -20,7 +21,8 @@ fn the_search_waits_while_its_scorer_is_away_and_ends_as_a_local_one_does() {
     let id = &served.user.newest_id();
     assert_eq!(served.user.searches()[0]["state"], "waiting");
 
-    let (second, before) = (served.user.spawn(&["resume", id, "--json"]), served.user.pictures_scored());
+    let second = served.user.spawn(&["resume", id, "--json"]);
+    let before = served.user.pictures_scored();
     eventually("it goes on", || served.user.pictures_scored() >= before + 3);
     served.fleet.coordinators[0].restart();
     let report = second.wait().succeeded().json();

@@ -10,7 +10,8 @@ use crate::harness::{Tiara, eventually};
 
 #[test]
 fn with_no_settings_it_prints_commands_that_connect() {
-    let (tiara, port) = (Tiara::new(), free_port());
+    let tiara = Tiara::new();
+    let port = free_port();
     let server =
         Daemon::start(tiara.command(&["serve", "--listen", &format!("127.0.0.1:{port}")]), port, tiara.path("log"));
     eventually("it has said how to connect", || server.log().contains("tenant add"));
@@ -52,7 +53,8 @@ fn a_waiting_search_says_why_and_can_be_paused_resumed_cancelled_and_deleted() {
     let running =
         user.spawn(&["search", "--source", "flickr", "--model", CHEAP_MODEL, "--index", "0", "--tags", "bird,car"]);
     eventually("it waits", || user.searches().first().is_some_and(|search| search["waiting_until"].is_u64()));
-    let (id, waiting) = (&user.newest_id(), user.searches().remove(0));
+    let id = &user.newest_id();
+    let waiting = user.searches().remove(0);
     assert!(waiting["message"].as_str().unwrap().contains("quota of flickr") && waiting["images"] != 0, "{waiting}");
     let quotas = user.run(&["tenant", "quotas", "--json"]).succeeded().stdout;
     assert!(quotas.contains(r#""used":1,"limit":1"#) && quotas.contains(r#""queue":["us"]"#), "{quotas}");

@@ -16,8 +16,11 @@ use crate::harness::Tiara;
 
 /// Makes each public call, aimed at this search and the tenant `us`.
 async fn try_everything(client: &Client, id: &str, item: &str) -> BTreeMap<&'static str, Code> {
-    let (mut searches, mut admin) = (client.search_service(), client.admin_service());
-    let (id, name, source) = (|| id.to_owned(), || "us".to_owned(), || "flickr".to_owned());
+    let mut searches = client.search_service();
+    let mut admin = client.admin_service();
+    let id = || id.to_owned();
+    let name = || "us".to_owned();
+    let source = || "flickr".to_owned();
     let attach = AttachScorerRequest { message: Some(attach_scorer_request::Message::SearchId(id())) };
     let steer = Some(steer_search_request::Steer::LessLike(item.to_owned()));
     fn code<T>(answer: Result<T, tonic::Status>) -> Code {
@@ -90,10 +93,13 @@ async fn bring_key(client: &Client, key: &str, quota: Option<&str>) {
 #[tokio::test]
 async fn no_call_lets_anyone_else_see_or_change_what_is_a_tenants() {
     let served = Served::new(40, vec![]);
-    let (us, them) = (served.tenant("us", Terms::default()).await, served.tenant("them", Terms::default()).await);
+    let us = served.tenant("us", Terms::default()).await;
+    let them = served.tenant("them", Terms::default()).await;
     bring_key(&us, "ours", None).await;
     let report = run(&us, reddest("pictures", 5, 10)).await;
-    let (id, item, account) = (&report.summary.id, &report.results[0].id, us.account().await.unwrap());
+    let id = &report.summary.id;
+    let item = &report.results[0].id;
+    let account = us.account().await.unwrap();
 
     let by_stranger = try_everything(&connect(served.server(), "tiara_guess"), id, item).await;
     let by_neighbour = try_everything(&them, id, item).await;
@@ -119,8 +125,10 @@ async fn no_call_lets_anyone_else_see_or_change_what_is_a_tenants() {
 #[tokio::test]
 async fn profiles_and_seen_pictures_stay_with_their_tenant_and_go_with_it() {
     let served = Served::new(200, vec![]);
-    let (us, them) = (served.tenant("us", Terms::default()).await, served.tenant("them", Terms::default()).await);
-    let (mut red, mut green) = (reddest("pictures", 5, 30), reddest("pictures", 5, 5));
+    let us = served.tenant("us", Terms::default()).await;
+    let them = served.tenant("them", Terms::default()).await;
+    let mut red = reddest("pictures", 5, 30);
+    let mut green = reddest("pictures", 5, 5);
     red.spec.profile = Some("shared name".into());
     green.spec.objective.goal = tiara_core::Goal::Output { index: Some(1) };
     run(&us, red.clone()).await;
@@ -145,7 +153,8 @@ async fn a_tenants_own_key_has_its_own_quota_and_is_stored_sealed() {
     let pictures = Tiara::with_pictures(80);
     let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
     let served = Served::new(0, [site.env(), vec![("TIARA_SOURCES__FLICKR__QUOTA".into(), "1/1h".into())]].concat());
-    let (us, them) = (served.tenant("us", Terms::default()).await, served.tenant("them", Terms::default()).await);
+    let us = served.tenant("us", Terms::default()).await;
+    let them = served.tenant("them", Terms::default()).await;
     let search = |tag: &str| {
         let mut search = reddest("flickr", 1, 5);
         search.spec.tags = vec![tag.to_owned()];

@@ -29,7 +29,8 @@ async fn tokens_are_stored_hashed_and_can_be_rotated_and_revoked() {
     assert!(!works(&first).await && !works(&second).await && works(&third).await);
     served.user.run(&["list"]).refused(&["TIARA_TOKEN"]);
 
-    let (us, mut waiting) = (connect(served.server(), &third), reddest("pictures", 1, 1));
+    let us = connect(served.server(), &third);
+    let mut waiting = reddest("pictures", 1, 1);
     waiting.spec.objective = tiara_proto::attached("absent".into(), false);
     let updates = us.watch(&us.create(waiting).await.unwrap().id, 0).await.unwrap();
     served.user.run(&["tenant", "revoke", "us"]).succeeded();

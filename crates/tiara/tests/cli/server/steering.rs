@@ -44,7 +44,8 @@ async fn a_glued_tag_is_looked_up_and_blocked_by_its_words() {
     synthetic::collection_of(&pictures.path("pictures"), (0..4).map(|id| json!({ "id": id, "tags": ["black swan"] })));
     let site = StandIn::start(Protocol::Flickr, pictures.path("pictures"));
     let served = Served::new(1, site.env());
-    let (us, mut search) = (served.tenant("us", Terms::default()).await, reddest("flickr", 1, 4));
+    let us = served.tenant("us", Terms::default()).await;
+    let mut search = reddest("flickr", 1, 4);
     search.spec.tags = vec!["black swan".into()];
     let Report { summary, best_tags, .. } = run(&us, search).await;
     let shown =

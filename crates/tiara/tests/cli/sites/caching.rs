@@ -17,7 +17,7 @@ fn flickrs_pages_pictures_and_features_are_kept_for_24_hours_or_until_cleared() 
     let search = [&["search", "--source", "flickr", "--class", "goose"], &super::ONLY_BIRDS[..]].concat();
     let entries = |args: &[&str]| {
         let cache = scene.tiara.json(args);
-        ["pages", "images", "features"].map(|shelf| cache[shelf]["entries"].as_u64().unwrap())
+        ["pages", "images", "features"].map(|kind| cache[kind]["entries"].as_u64().unwrap())
     };
     let first = scene.tiara.json(&search);
     let calls = scene.calls();
@@ -42,7 +42,7 @@ fn the_cache_stays_within_its_cap() {
     scene.tiara.set("TIARA_CACHE__SIZE", "100 kB");
     assert_eq!(scene.birds(&[])["images"], 30);
     let cache = scene.tiara.json(&["cache"]);
-    let bytes: u64 = cache.as_object().unwrap().values().map(|shelf| shelf["bytes"].as_u64().unwrap()).sum();
+    let bytes: u64 = cache.as_object().unwrap().values().map(|kind| kind["bytes"].as_u64().unwrap()).sum();
     assert!((50_000..=100_000).contains(&bytes), "{cache}");
 }
 

@@ -25,7 +25,8 @@ fn with_a_tenth_of_requests_failing_it_finishes_and_neither_scores_nor_caches_a_
         assert_eq!((&report["images"], &report["failures"]), (&json!(48 - lost), &failures), "{protocol}");
 
         scene.site.inject(|_| None);
-        let (downloads, again) = (scene.downloads(), scene.report(&flags));
+        let downloads = scene.downloads();
+        let again = scene.report(&flags);
         assert_eq!((&again["images"], scene.downloads() - downloads), (&json!(48), lost), "{protocol}");
         let size = |n| fs::metadata(scene.tiara.path(&format!("pictures/images/{n}.png"))).unwrap().len();
         let sizes: HashSet<_> = (0..48).map(size).collect();

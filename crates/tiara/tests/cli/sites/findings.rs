@@ -30,7 +30,8 @@ fn every_site_gives_its_best_pictures_with_credits_within_the_calls() {
 fn every_site_finds_in_real_photos_what_the_local_collection_does() {
     const CLASSES: [&str; 3] = ["zebra", "airliner", "pizza"];
     // One home, so that each photo goes through the model once.
-    let (mut tiara, photos) = (Tiara::new(), repository("../shared/photos"));
+    let mut tiara = Tiara::new();
+    let photos = repository("../shared/photos");
     let search = |tiara: &Tiara, source: &str, class| {
         let flags = ["--calls", "12", "--images", "80", "--top", "10", "--cold"];
         tiara.json(&[&["search", "--source", source, "--class", class], &flags[..]].concat())

@@ -10,7 +10,8 @@ use crate::harness::{BY_SIZE, Tiara, eventually, result_ids};
 
 #[test]
 fn a_placeholder_that_the_scorer_loves_is_no_result_and_teaches_nothing() {
-    let (scene, placeholder) = (Scene::of_birds(Protocol::Flickr, 10), synthetic::picture(99, 900));
+    let scene = Scene::of_birds(Protocol::Flickr, 10);
+    let placeholder = synthetic::picture(99, 900);
     let love = placeholder.len() as f64;
     scene.site.inject(move |request| match request.picture? {
         1..=5 => Some(Fault::redirect("/images/99/gone.png")),

@@ -26,7 +26,8 @@ fn four_processes(settings: &[(&str, &str)], latency: Duration) -> Scene {
 #[test]
 fn four_processes_never_exceed_a_window() {
     let scene = four_processes(&[("quota", "2/1s,5/3s"), ("image_quota", "10/1s")], Duration::ZERO);
-    let (calls, downloads) = (scene.site.requests(Kind::Api), scene.site.requests(Kind::Image));
+    let calls = scene.site.requests(Kind::Api);
+    let downloads = scene.site.requests(Kind::Image);
     assert_eq!((calls.len(), downloads.len()), (16, 96));
     assert!(busiest_window(&calls, SECOND) <= 2 && busiest_window(&calls, 3 * SECOND) <= 5);
     assert!(busiest_window(&downloads, SECOND) <= 10);

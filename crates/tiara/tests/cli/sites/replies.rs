@@ -58,7 +58,8 @@ fn an_unreadable_page_is_counted_and_not_taken_for_the_end_and_a_bad_item_costs_
 
 #[test]
 fn a_strangers_tags_go_back_to_the_site_unchanged_unless_they_are_operators() {
-    let (plain, operators) = (["c++", "black_&_white", "100%", ":3", "猫"], ["-cat", "rating:explicit"]);
+    let plain = ["c++", "black_&_white", "100%", ":3", "猫"];
+    let operators = ["-cat", "rating:explicit"];
     let scene = Scene::of(Protocol::Danbooru, [tagged(0, &[&["bird"], &plain[..], &operators].concat())]);
     scene.report(&["--tags", "bird", "--policy", "ada-ucb"]);
     let asked = scene.tags_asked();

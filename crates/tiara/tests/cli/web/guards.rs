@@ -13,7 +13,8 @@ use crate::server::Served;
 fn on_a_laptop_only_the_link_gets_in_and_only_from_its_own_origin() {
     let tiara = laptop(Tiara::with_pictures(60));
     let (ui, link) = start_ui(&tiara);
-    let (owner, stranger) = (Visit::by_link(&link), Visit::stranger(&link));
+    let owner = Visit::by_link(&link);
+    let stranger = Visit::stranger(&link);
     assert_eq!(stranger.get("api/searches").status(), 401);
     assert_eq!(status(stranger.signing_in("a guess")), 401);
     assert_eq!(Visit::stranger(&ui.url()).get("api/searches").status(), 404);
@@ -92,7 +93,8 @@ fn tenants_see_only_their_own_and_the_admin_sees_no_search() {
 #[test]
 fn behind_a_proxy_the_listed_name_passes_and_the_cookie_is_secure() {
     let mut served = Served::new(1, vec![("TIARA_WEB__HOSTS".into(), "tiara.example".into())]);
-    let (token, visit) = (served.sign_up(&["us"]), Visit::stranger(&served.server().url()));
+    let token = served.sign_up(&["us"]);
+    let visit = Visit::stranger(&served.server().url());
     let through = |name| visit.signing_in(&token).header("host", name).header("origin", format!("https://{name}"));
     assert_eq!(status(through("other.example")), 403);
     let answer = through("tiara.example").send().unwrap();

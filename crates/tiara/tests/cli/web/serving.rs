@@ -103,7 +103,8 @@ fn rate_leads_to_a_page_and_keeps_half_the_images_until_something_is_wanted() {
     let tiara = laptop(Tiara::with_pictures(200));
     let args = ["search", "--source", "pictures", "--rate", "--model", CHEAP_MODEL, "--images", "100", "--json"];
     let (running, said) = tiara.spawn_until(&args, "Rate pictures at");
-    let (id, owner) = (tiara.newest_id(), Visit::by_link(&link_in(&said)));
+    let id = tiara.newest_id();
+    let owner = Visit::by_link(&link_in(&said));
     assert!(said.contains(&format!("#search={id}&")), "{said}");
     let search = format!("api/searches/{id}");
     let answer = |liked: bool| {
