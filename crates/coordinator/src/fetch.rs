@@ -10,10 +10,11 @@ mod requests;
 mod scoring;
 mod wait_limit;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tiara_core::{ApiError, Cause, Failure, Filter, Oracle, OracleError, Source, SourceInfo};
+use tiara_core::{ApiError, Cause, Failure, Filter, Item, ItemId, Oracle, OracleError, Source, SourceInfo};
 use tiara_store::{Cache, CacheKind, Store, StoreError};
 
 pub use self::fallback::ImageUrls;
@@ -26,7 +27,10 @@ use crate::fair::FairSemaphore;
 use crate::halt::Halt;
 use crate::journal::Wait;
 use crate::metrics::{METRICS, label};
+use crate::outages::retry_outages;
 use crate::tenants::Tenants;
+
+const LOOKED_UP_AT_ONCE: usize = 10_000;
 
 /// What all the requests of a process share.
 pub struct Fetcher {
@@ -90,6 +94,16 @@ impl Gateway {
     /// How the source describes itself now. It costs no request.
     pub async fn describe(&self) -> Result<SourceInfo, OracleError> {
         self.fetcher.oracle.describe(&self.source, &self.filter).await
+    }
+
+    /// What a collection says of these items now, by their ids. Its owner may have corrected a licence or a credit.
+    pub async fn look_up(&self, ids: &[ItemId]) -> Result<HashMap<ItemId, Item>, OracleError> {
+        let mut items = HashMap::new();
+        for ids in ids.chunks(LOOKED_UP_AT_ONCE) {
+            let found = retry_outages(|| self.fetcher.oracle.look_up(&self.source, ids), |_| {}).await?;
+            items.extend(found.into_iter().map(|item| (item.id.clone(), item)));
+        }
+        Ok(items)
     }
 
     /// What may not be kept is not looked for either.

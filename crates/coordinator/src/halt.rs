@@ -22,7 +22,10 @@ impl Halt {
     }
 
     pub fn model_changed() -> Self {
-        Self::error("the model has changed since this search began: put it back and resume, or start a new search")
+        Self::error(
+            "the model has changed since this search began, or its preprocessing has: put that back and resume, or start \
+             a new search. A registered model that had no `preprocessing.config` then needs it set to \"imagenet\"",
+        )
     }
 
     fn credential(message: String) -> Self {

@@ -100,6 +100,8 @@ struct Run {
     journal: Writer,
     planning: Planning,
     feedback: Feedback,
+    /// Whether this process has done any of the searching.
+    has_begun: bool,
 }
 
 impl Run {
@@ -115,6 +117,7 @@ impl Run {
             journal: Writer::open(runner.store.clone(), runner.readers.clone(), &assignment).await?,
             planning: Planning::new(runner.threads.clone()),
             feedback: Feedback::new(runner.threads.clone()),
+            has_begun: false,
             tenant: record.tenant,
             runner,
             assignment,
@@ -134,6 +137,10 @@ impl Run {
                 Err(halt) => Some(halt),
             };
             match halt {
+                // Pictures that take the place of rejected ones are delivered too.
+                None if !self.journal.progress.rejected.is_empty() => {
+                    self.save_profile(self.journal.progress.state()).await?
+                }
                 None => {}
                 Some(Halt::Stop(stop)) => self.stop(stop).await?,
                 Some(Halt::Shutdown) if !self.assignment.hands_over => self.stop(Stop::paused()).await?,
@@ -154,12 +161,7 @@ impl Run {
         if let Err(halt) = self.planning.explain(&mut self.journal).await {
             tracing::warn!(?halt, "the search stops with its earlier estimates of the tags");
         }
-        if self.journal.progress.start.spec.profile.is_some() {
-            // The profile must not mark a picture as delivered that the journal could yet lose.
-            self.journal.flush(None).await?;
-            let delivers = matches!(stop.kind.state(), State::Finished | State::Cancelled);
-            self.runner.profiles.save(&self.assignment.lease, &self.tenant, &self.journal.progress, delivers).await?;
-        }
+        self.save_profile(stop.kind.state()).await?;
         let reason = match stop.kind {
             // An operator is alerted to the shared key, and cannot mend a tenant's.
             StopKind::Credential if self.has_own_key().await => "own_credential".to_owned(),
@@ -168,6 +170,16 @@ impl Run {
         METRICS.stops.add(1, &[label("reason", &reason)]);
         tracing::info!(id = self.assignment.lease.search, tenant = self.tenant, reason, "search stopped");
         self.journal.record(Event::Stopped(stop));
+        Ok(())
+    }
+
+    async fn save_profile(&mut self, state: State) -> Result<(), Halt> {
+        if self.journal.progress.start.spec.profile.is_some() {
+            // The profile must not mark a picture as delivered that the journal could yet lose.
+            self.journal.flush(None).await?;
+            let delivers = matches!(state, State::Finished | State::Cancelled);
+            self.runner.profiles.save(&self.assignment.lease, &self.tenant, &self.journal.progress, delivers).await?;
+        }
         Ok(())
     }
 

@@ -65,7 +65,8 @@ pub struct WantedBudget {
 }
 
 impl WantedBudget {
-    /// With numbers in place of `Budget::ALL`. A collection's calls cost nothing, so they take the tenant's limit.
+    /// With numbers in place of `Budget::ALL`. A collection's calls cost nothing, so they take the tenant's limit,
+    /// unless none is to be made.
     pub fn in_numbers(self, source: &SourceInfo, limits: &TenantLimits) -> ApiResult<Self> {
         if self.images != Some(Budget::ALL) {
             return Ok(self);
@@ -77,7 +78,7 @@ impl WantedBudget {
                 "the collection has {items} pictures, and a search may score {}: give --images a number",
                 limits.images
             )),
-            items => Ok(Self { calls: Some(limits.calls), images: items }),
+            items => Ok(Self { calls: self.calls.filter(|calls| *calls == 0).or(Some(limits.calls)), images: items }),
         }
     }
 

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cursor, Failure, Orientation, Page, Source, SourceCommand, SourceInfo, Tag};
+use crate::{Cursor, Failure, Item, ItemId, Orientation, Page, Source, SourceCommand, SourceInfo, Tag};
 
 /// Which items a page may hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +55,9 @@ pub trait Oracle: Send + Sync {
 
     /// Reads or downloads one of an item's URLs.
     async fn fetch(&self, source: &Source, url: &str) -> Result<Bytes, OracleError>;
+
+    /// What a collection says of these items now. Those that it no longer has are left out.
+    async fn look_up(&self, source: &Source, ids: &[ItemId]) -> Result<Vec<Item>, OracleError>;
 
     /// For a file in a collection, a text that changes when its size or time does. `None` if it must be read to tell.
     async fn version(&self, _source: &Source, _url: &str) -> Option<String> {

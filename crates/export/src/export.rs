@@ -4,8 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use bytes::Bytes;
+use futures::future::OptionFuture;
 use futures::{Stream, StreamExt, stream};
-use tiara_core::{ApiError, ApiResult, Hit, ImageSize, ItemId, Picture, Report, Searches, remote_url};
+use tiara_core::{
+    ApiError, ApiResult, Failure, Fingerprint, Hit, ImageSize, ItemId, Picture, Report, Searches, remote_url,
+};
 
 use crate::tables::{Row, csv, json_lines};
 use crate::{report, thumbnail};
@@ -102,12 +105,21 @@ async fn largest(searches: &dyn Searches, search: &str, hit: &Hit, spare: Option
     if let large @ (Ok(_) | Err(ApiError::Forbidden(_))) = searches.image(search, &hit.id, ImageSize::Large).await {
         return large;
     }
-    if let Some(spare) = spare
-        && let Ok(kept) = tokio::fs::read(spare).await
-    {
-        return Ok(kept.into());
+    let scored = searches.image(search, &hit.id, ImageSize::Scored).await;
+    let spare = OptionFuture::from(spare.map(tokio::fs::read)).await.and_then(Result::ok).map(Bytes::from);
+    match (spare, scored) {
+        (Some(spare), Ok(scored)) if !are_copies(&spare, &scored).await => Ok(scored),
+        (Some(spare), _) => Ok(spare),
+        (None, scored) => scored,
     }
-    searches.image(search, &hit.id, ImageSize::Scored).await
+}
+
+async fn are_copies(a: &Bytes, b: &Bytes) -> bool {
+    a == b || matches!((inspect(a).await, inspect(b).await), (Ok((_, a)), Ok((_, b))) if a.matches(&b))
+}
+
+async fn inspect(picture: &Bytes) -> Result<((u32, u32), Fingerprint), Failure> {
+    tiara_pictures::inspect(&Picture::Upload { name: String::new(), content: picture.clone() }).await
 }
 
 /// A site may misstate a size. A local file is the one that was scored, so it has been measured already.
@@ -116,8 +128,7 @@ async fn measured(hit: &Hit, picture: &Bytes) -> (u32, u32) {
     if remote_url(&hit.url).is_none() {
         return stated;
     }
-    let upload = Picture::Upload { name: String::new(), content: picture.clone() };
-    tiara_pictures::inspect(&upload).await.map_or(stated, |(size, _)| size)
+    inspect(picture).await.map_or(stated, |(size, _)| size)
 }
 
 /// Ids come from strangers, so only letters and digits reach the file system. The extension follows the bytes.

@@ -16,7 +16,7 @@ use crate::Export;
 pub enum FolderError {
     #[error("cannot write to {path}: {1}", path = .0.display())]
     Io(PathBuf, io::Error),
-    #[error("{} is not from Tiara and would be overwritten: choose another folder", .0.display())]
+    #[error("{} is not from Tiara, or has been edited, and would be overwritten: choose another folder", .0.display())]
     Foreign(PathBuf),
     #[error(
         "{cause}. With {came} of the pictures it would have fewer than the export in {}, so that is left as it was: \

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use maud::{DOCTYPE, PreEscaped, html};
 use sha2::{Digest, Sha256};
-use tiara_core::{ImageSize, ItemId, Report, Searches};
+use tiara_core::{ImageSize, ItemId, Report, Searches, State};
 
 use crate::view::View;
 use crate::{assets, thumbnail};
@@ -31,6 +31,12 @@ pub async fn page(searches: &dyn Searches, report: &Report, mut thumbnails: Thum
     if let Some(name) = std::path::Path::new(&report.summary.source).file_name() {
         view.report.summary.source = name.to_string_lossy().into_owned();
     }
+    // Nor does it repeat a user's command line or what the command printed, either of which may hold a secret.
+    let summary = &mut view.report.summary;
+    summary.message.take_if(|_| summary.state == State::Failed);
+    if !report.ratable && !summary.attached {
+        summary.objective = "your own scorer".to_owned();
+    }
     view.report.results.iter_mut().chain(&mut view.report.questions).for_each(|hit| hit.url.clear());
     let data = serde_json::json!({ "view": view, "exported": report.results.len() });
     let results = view.report.results.iter().map(|hit| (&hit.id, &hit.credit));
@@ -51,13 +57,13 @@ pub async fn page(searches: &dyn Searches, report: &Report, mut thumbnails: Thum
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "Tiara: " (report.summary.objective) }
+                title { "Tiara: " (view.report.summary.objective) }
                 style { (PreEscaped(style)) }
             }
             body {
                 // The script takes its pictures from this list, which is what a viewer without scripts shows.
                 main data-report=(data) {
-                    h1 { (report.summary.objective) }
+                    h1 { (view.report.summary.objective) }
                     ol.plain-results {
                         @for (id, credit, jpeg) in pictures {
                             li { img data-item=(id) alt="" src={ "data:image/jpeg;base64," (jpeg) }; p { (credit) } }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tiara_core::Hit;
 
-const COLUMNS: [&str; 15] = [
+pub const COLUMNS: [&str; 15] = [
     "search",
     "rank",
     "file_name",

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use tiara_core::{Cursor, Filter, Limits, Oracle, OracleError, Page, Quota, Source, SourceInfo, Tag};
+use tiara_core::{Cursor, Filter, Item, ItemId, Limits, Oracle, OracleError, Page, Quota, Source, SourceInfo, Tag};
 
 use crate::collection::{Collections, is_remote};
 use crate::command::{CommandSource, Commands};
@@ -99,6 +99,12 @@ impl Oracle for LocalOracle {
             Some(_) if is_remote(url) => self.http.download(source, url, None).await,
             Some(path) => self.collections.read(source, path, url).await,
         }
+    }
+
+    async fn look_up(&self, source: &Source, ids: &[ItemId]) -> Result<Vec<Item>, OracleError> {
+        let path =
+            source.settings.path.as_ref().ok_or_else(|| invalid("only a collection's items can be looked up"))?;
+        self.collections.look_up(source, path, ids.iter().cloned().collect()).await
     }
 
     async fn version(&self, source: &Source, url: &str) -> Option<String> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tiara_coordinator::{Coordinator, Parts, Role, Session};
-use tiara_core::{Oracle, Scorer, Searches, Secret};
+use tiara_core::{Oracle, Scorer, Searches, Secret, Selection};
 use tiara_oracle::{ConfiguredSources, LocalOracle};
 use tiara_rpc::Client;
 use tiara_scorer::LocalScorer;
@@ -64,6 +64,10 @@ impl Backend {
             Self::Local(_, session) => session,
             Self::Server(client) => client,
         }
+    }
+
+    pub async fn source_of(&self, id: &str) -> Result<String> {
+        Ok(self.searches().get(id, Selection { top: Some(1), tag: None }).await?.summary.source)
     }
 
     /// Pauses what runs in this process.

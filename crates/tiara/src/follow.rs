@@ -1,7 +1,8 @@
 //! Stays with a search until it ends or the user interrupts, then delivers its results.
 
+use std::ffi::OsStr;
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -27,9 +28,27 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    pub fn folder(&self) -> Result<Option<OutFolder>> {
-        Ok(self.out.as_deref().map(OutFolder::open).transpose()?)
+    pub fn folder(&self, source: &str, settings: &Settings) -> Result<Option<OutFolder>> {
+        self.out.as_deref().map(|path| out_folder(path, source, settings)).transpose()
     }
+}
+
+/// An export into the source's own folder would replace its pictures, or be taken for its manifest.
+pub fn out_folder(path: &Path, source: &str, settings: &Settings) -> Result<OutFolder> {
+    let source = tiara_oracle::resolve(source, &settings.sources).ok().and_then(|source| source.settings.path);
+    let is_export_table =
+        |source: &Path| ["results", "metadata"].map(OsStr::new).map(Some).contains(&source.file_stem());
+    let source = source
+        .map(|source| if source.is_file() && is_export_table(&source) { source.with_file_name("") } else { source });
+    let is_source = source
+        .and_then(|source| source.canonicalize().ok())
+        .is_some_and(|source| path.canonicalize().is_ok_and(|out| out == source));
+    ensure!(
+        !is_source,
+        "{} is the source of this search: choose another folder for --out, such as one inside it",
+        path.display()
+    );
+    Ok(OutFolder::open(path)?)
 }
 
 /// What to deliver when the search ends.
@@ -128,6 +147,7 @@ async fn larger_totals(backend: &Backend, search: &Summary) -> Option<String> {
     }
     let limits = backend.searches().account().await.ok()?.tenant.limits;
     let doubled = |total: u32, most| (total < most).then(|| total.saturating_mul(2).min(most));
+    let calls = if calls == 0 { Budget::DEFAULT.calls / 2 } else { calls };
     Some(format!("--calls {} --images {}", doubled(calls, limits.calls)?, doubled(images, limits.images)?))
 }
 
@@ -137,7 +157,7 @@ pub async fn export(backend: &Backend, report: &Report, folder: &OutFolder, repl
     let id = &report.summary.id;
     let path = folder.path().display();
     if let Some(earlier) = locked.earlier.search_with_pictures() {
-        if report.results.is_empty() {
+        if report.results.is_empty() && (earlier != id || report.rejected.is_empty()) {
             output::note(format_args!("There are no results, so the export in {path} stays"));
             return Ok(());
         }

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use tiara_core::{Command, Selection, Summary, counted};
-use tiara_export::OutFolder;
 
 use crate::backend::{Backend, Place};
 use crate::follow::{self, Delivery, Ending, Interest, follow};
@@ -89,8 +88,8 @@ pub struct RejectArgs {
 
 pub async fn resume(args: ResumeArgs, settings: Settings) -> Result<ExitCode> {
     let id = &args.search.id;
-    let folder = args.delivery.folder()?;
     let backend = Backend::open(&args.search.place, &settings).await?;
+    let folder = args.delivery.folder(&backend.source_of(id).await?, &settings)?;
     let search = backend.searches().command(id, Command::Extend { calls: args.calls, images: args.images }).await?;
     let own_scorer = search.attached.then(|| OwnScorer::load(&search, &settings)).transpose()?;
     output::note(format_args!("Search {id}"));
@@ -127,7 +126,8 @@ pub async fn export(args: ExportArgs, settings: Settings) -> Result<ExitCode> {
     let backend = Backend::open(&args.search.place, &settings).await?;
     let report = backend.searches().get(&args.search.id, Selection { top: args.top, tag: None }).await?;
     unless_interrupted(async {
-        follow::export(&backend, &report, &OutFolder::open(&args.out)?, true).await?;
+        follow::export(&backend, &report, &follow::out_folder(&args.out, &report.summary.source, &settings)?, true)
+            .await?;
         Ok(ExitCode::from(u8::from(report.results.is_empty())))
     })
     .await

@@ -206,8 +206,12 @@ pub async fn run(mut args: SearchArgs, mut settings: Settings) -> Result<ExitCod
     args.take_words_as_prompt()?;
     args.objective.apply(&mut settings.models);
     let mut request = args.request()?;
-    let folder = args.delivery.folder()?;
     let backend = Backend::open(&args.place, &settings).await?;
+    let source = match &args.from {
+        Some(id) if args.source.is_none() => backend.source_of(id).await?,
+        _ => request.spec.source.clone(),
+    };
+    let folder = args.delivery.folder(&source, &settings)?;
     let own_scorer = OwnScorer::take_from(&mut request, &backend, &settings).await?;
     let search = backend.searches().create(request).await?;
     let is_by_ratings = search.by_ratings;

@@ -101,7 +101,7 @@ pub fn command(command: &Command, progress: &Progress, limits: &TenantLimits) ->
             totals.into_iter().try_for_each(|(name, total, now, most)| {
                 let Some(total) = *total else { return Ok(()) };
                 require(total >= now, || format!("{name} is a new total, so it must be at least the present {now}"))?;
-                within(name, total, 0, most)
+                within(name, total, now.min(1), most)
             })
         }
         Command::AddTag(tag) | Command::BlockTag(tag) => name("a tag", tag),

@@ -14,11 +14,11 @@ impl Progress {
     /// Whether the source is a collection, and each of its items has a score or a cause for having none.
     pub fn has_tried_everything(&self) -> bool {
         let tried = || self.scored_items() + self.failures.counts.values().sum::<u32>();
-        self.start.source.collection.is_some_and(|collection| tried() >= collection.items)
+        self.collection.is_some_and(|collection| tried() >= collection.items)
     }
 
     pub(super) fn collection_notices(&self) -> Vec<String> {
-        let Some(collection) = self.start.source.collection else { return Vec::new() };
+        let Some(collection) = self.collection else { return Vec::new() };
         let mut files = BTreeMap::<_, Vec<_>>::new();
         self.failures.files.values().for_each(|(name, cause)| files.entry(cause).or_default().push(name));
         let failed = files.into_iter().map(|(cause, names)| {
@@ -42,6 +42,6 @@ impl Progress {
         // The starting tags list every item, so what they did not list was filtered out.
         let listed_everything =
             stop.kind == StopKind::Exhausted && self.calls < self.budget.calls && self.start.spec.tags.is_empty();
-        !listed_everything && !self.has_tried_everything()
+        stop.kind != StopKind::Enough && !listed_everything && !self.has_tried_everything()
     }
 }

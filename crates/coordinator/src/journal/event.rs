@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tiara_core::{Cause, Decision, Failure, Fingerprint, Head, Item, ItemId, Page, Score, Tag, TagEstimate};
+use tiara_core::{
+    Cause, CollectionInfo, Decision, Failure, Fingerprint, Head, Item, ItemId, Page, Score, Tag, TagEstimate,
+};
 
 use super::versions::{Migration, Versioned};
 use super::{Message, Start, Stop, migrations};
@@ -63,7 +65,10 @@ pub enum Event {
         identity: String,
         listing: String,
         restarts: bool,
+        collection: Option<CollectionInfo>,
     },
+    /// After a collection has changed, the known items that it now describes differently.
+    Updated(Vec<Item>),
     /// The search lacks this many results, and goes on until as many pictures have scored well enough.
     Wanted(u32),
     /// The next message of the inbox.

@@ -18,6 +18,11 @@ pub struct Failures {
 }
 
 impl Failures {
+    /// The causes of the deferred items that the source still lists.
+    pub fn undelivered(&self) -> Vec<Cause> {
+        self.deferred.values().copied().filter(|cause| *cause != Cause::Removed).collect()
+    }
+
     pub fn was_retried(&self, item: &str) -> bool {
         self.retried.contains(item)
     }
@@ -31,9 +36,12 @@ impl Failures {
         if !item.is_remote() && !cause.is_filter() {
             self.files.insert(item.id.clone(), (item.url.clone(), cause));
         }
-        // A file that is still listed may be on a drive that is away. What it holds will not change by itself.
-        let may_pass =
-            if item.is_remote() { cause.may_pass() } else { matches!(cause, Cause::NotFound | Cause::Unreadable) };
+        // A file may be on a drive that is away, or in a manifest that is being written. What it holds will not change by itself.
+        let may_pass = if item.is_remote() {
+            cause.may_pass()
+        } else {
+            matches!(cause, Cause::NotFound | Cause::Unreadable | Cause::Removed)
+        };
         if may_pass {
             self.deferred.insert(item.id.clone(), cause);
         }

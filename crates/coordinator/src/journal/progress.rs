@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use tiara_core::{Action, Budget, Cause, Head, Item, ItemId, Page, Score, State, Tag, TagEstimate, tag_name};
+use tiara_core::{
+    Action, Budget, Cause, CollectionInfo, Head, Item, ItemId, Page, Score, State, Tag, TagEstimate, tag_name,
+};
 use tiara_store::{StoreError, StoreResult};
 
 use super::failures::Failures;
@@ -34,12 +36,19 @@ pub struct Progress {
     /// As the source last described itself.
     pub source_identity: String,
     pub listing: String,
+    pub collection: Option<CollectionInfo>,
+    /// Whether the collection has changed since its known items were read.
+    pub has_stale_items: bool,
+    /// Items whose corrected licence is not among those asked for.
+    pub unlicensed: HashSet<ItemId>,
     /// Whether its tags have had to be listed from their beginnings again.
     pub has_restarted: bool,
     /// The head as ratings have left it, if there are any.
     pub refitted: Option<Head>,
     /// Whether there are ratings that the head or some of the scores do not reflect.
     pub needs_refit: bool,
+    /// Whether a refit goes on without the pictures that are gone, as it does once the user has resumed after a rating.
+    pub accepts_missing_pictures: bool,
     /// Candidates whose scores are from an earlier head.
     pub outdated: HashSet<ItemId>,
     pub is_warm_started: bool,
@@ -85,11 +94,15 @@ impl Progress {
             budget: start.spec.budget,
             source_identity: start.source.identity.clone(),
             listing: start.source.listing.clone(),
+            collection: start.source.collection,
+            has_stale_items: false,
+            unlicensed: HashSet::new(),
             has_restarted: false,
             start,
             offset: 0,
             refitted: None,
             needs_refit: false,
+            accepts_missing_pictures: false,
             outdated: HashSet::new(),
             is_warm_started: false,
             stop: None,
@@ -166,7 +179,9 @@ impl Progress {
             }
             Event::Withdrawn(item) => self.withdraw(item),
             Event::Deferred(items) => self.failures.deferred.extend(items.iter().cloned()),
-            Event::SourceChanged { identity, listing, restarts } => {
+            Event::SourceChanged { identity, listing, restarts, collection } => {
+                self.collection = *collection;
+                self.has_stale_items |= *restarts && collection.is_some();
                 self.source_identity.clone_from(identity);
                 self.listing.clone_from(listing);
                 self.has_restarted |= restarts;
@@ -176,6 +191,7 @@ impl Progress {
                     }
                 }
             }
+            Event::Updated(items) => self.update(items),
             Event::Commanded(message) => self.read_message(message),
             Event::Rescored { head, scores } => self.rescore(head, scores),
             Event::Estimated(estimates) => self.estimates.clone_from(estimates),
@@ -199,16 +215,35 @@ impl Progress {
         }
     }
 
+    fn update(&mut self, items: &[Item]) {
+        self.has_stale_items = false;
+        let is_licensed = self.start.spec.filter.license_test();
+        for (item, packed) in items.iter().zip(pack(&Vec::from_iter(items))) {
+            self.unlicensed.remove(&item.id);
+            self.unlicensed.extend((!is_licensed(item)).then(|| item.id.clone()));
+            if let Some(&position) = self.positions.get(&item.id) {
+                // The score is for the file that was read then.
+                if self.found[position].item.unpack().url == item.url {
+                    self.found[position].item = packed.clone();
+                }
+            }
+            self.items.entry(item.id.clone()).and_modify(|listed| *listed = packed);
+        }
+    }
+
     fn read_message(&mut self, message: &Message) {
         self.messages_read += 1;
         match message {
             Message::Extend { calls, images } => {
                 self.budget = self.budget.raised(*calls, *images);
                 self.needs_refit |= !self.outdated.is_empty();
+                self.accepts_missing_pictures = true;
             }
             Message::AddTag(tag) => drop(self.blocked.remove(&tag_name(tag))),
             Message::BlockTag(tag) => drop(self.blocked.insert(tag_name(tag), tag.to_lowercase())),
             Message::Rate { item, liked } => {
+                // Pictures that are already known to be missing do not stop each later rating.
+                self.accepts_missing_pictures &= !self.outdated.is_empty();
                 self.needs_refit |= self.ratings.insert(item.clone(), *liked) != Some(*liked);
             }
             Message::Reject { items, undo } => self.reject(items, *undo),

@@ -81,6 +81,7 @@ impl Progress {
         let tags = || item.tags.iter().flat_map(Tag::names);
         self.ratings.get(&item.id) != Some(&false)
             && !self.rejected.contains(&item.id)
+            && !self.unlicensed.contains(&item.id)
             && (self.blocked.is_empty() || !tags().any(|tag| self.blocked.contains_key(&tag)))
             && wanted_tag.is_none_or(|wanted| tags().any(|tag| tag == wanted))
     }
@@ -129,7 +130,7 @@ impl Progress {
 
     pub fn report(&self, summary: Summary, selection: &Selection, order: Order) -> Report {
         let (mut results, folded) = self.choose(selection);
-        let unsupported = self.start.source.collection.map_or(0, |collection| collection.unsupported_files);
+        let unsupported = self.collection.map_or(0, |collection| collection.unsupported_files);
         let mut skipped = self.skipped.clone();
         for (cause, count) in [(Cause::Duplicate, folded), (Cause::UnsupportedFormat, unsupported)] {
             if count > 0 {

@@ -23,12 +23,15 @@ pub fn stop_for(done: Done, progress: &Progress) -> Stop {
             format!("the calls are spent and all that they listed was tried; more calls could fill {unspent}")
         }
         Done::SourceExhausted => format!("every known tag is exhausted, with {unspent} of the budget unspent"),
+        Done::NoMatches if !progress.skipped.is_empty() => {
+            "all that the starting tags listed was left out: loosen --license, --min-size or --orientation, or try other tags".to_owned()
+        }
         Done::NoMatches => "no starting tag matched anything at this source: try other tags".to_owned(),
     };
     if let Some(cause) = failed_listing(done, progress).or_else(|| failed_downloads(progress)) {
         return Stop::new(StopKind::Error, cause);
     }
-    let retry = match progress.failures.deferred.len() {
+    let retry = match progress.failures.undelivered().len() {
         0 => String::new(),
         deferred => format!(". Resuming asks again for {} that did not come", counted(deferred, "picture")),
     };
@@ -49,8 +52,8 @@ fn failed_listing(done: Done, progress: &Progress) -> Option<String> {
 }
 
 fn failed_downloads(progress: &Progress) -> Option<String> {
-    let deferred = &progress.failures.deferred;
-    let cause = deferred.values().next().filter(|_| deferred.len() > progress.images as usize)?;
+    let deferred = progress.failures.undelivered();
+    let cause = deferred.first().filter(|_| deferred.len() > progress.images as usize)?;
     let pictures = counted(deferred.len(), "picture");
     let cause = cause.to_string().replace('_', " ");
     Some(format!("{pictures} did not come ({cause}). Resume once the cause has passed or is mended"))

@@ -69,6 +69,7 @@ impl Feedback {
             pictures: scored(progress).filter(is_lacking).cloned().collect(),
             rated: progress.ratings.keys().cloned().collect(),
             failures_allowed: progress.found.len() / PICTURES_FOR_EACH_FAILURE,
+            accepts_missing: progress.accepts_missing_pictures,
         }
     }
 

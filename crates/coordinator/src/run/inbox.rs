@@ -13,6 +13,8 @@ impl Run {
     pub(super) async fn read_inbox(&mut self) -> Result<(), Halt> {
         let read = self.journal.progress.messages_read;
         let mut stop = None;
+        // On a laptop, a search whose process has died goes on only when its user says so.
+        let mut is_orphan = !self.has_begun && !self.assignment.hands_over;
         for message in retry_outages(|| self.runner.store.inbox(&self.assignment.lease, read), |_| {}).await? {
             let message: Message = decode(&message)?;
             let state = self.journal.progress.state();
@@ -20,10 +22,15 @@ impl Run {
             let goes_on = match message {
                 Message::Extend { .. } => {
                     stop = None;
+                    is_orphan = false;
                     state != State::Running
                 }
                 Message::Cancel if !matches!(state, State::Finished | State::Cancelled) => {
                     stop = Some(Stop::cancelled());
+                    false
+                }
+                Message::Reject { .. } if is_orphan && state == State::Running => {
+                    stop.get_or_insert_with(Stop::paused);
                     false
                 }
                 Message::Pause if !state.has_ended() => {

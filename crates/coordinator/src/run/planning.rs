@@ -195,6 +195,7 @@ impl JournalledPlanner {
             Event::Commanded(Message::Pause | Message::Cancel | Message::Rate { .. } | Message::Reject { .. })
             | Event::Started(_)
             | Event::Deferred(_)
+            | Event::Updated(_)
             | Event::SourceChanged { .. }
             | Event::Estimated(_)
             | Event::Asked(_)

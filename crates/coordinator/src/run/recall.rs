@@ -19,8 +19,11 @@ pub struct Wanted {
     pub pictures: Vec<Found>,
     /// Without one of these, its rating would have no effect.
     pub rated: HashSet<ItemId>,
-    /// How many others may fail for a passing cause, and keep their earlier scores until the next try.
+    /// How many others may fail, and keep their earlier scores until the next try.
     pub failures_allowed: usize,
+    /// Whether pictures that seem to be gone are passed over. If not, they count as failures, since a source that is
+    /// down can look the same.
+    pub accepts_missing: bool,
 }
 
 #[derive(Default)]
@@ -42,17 +45,13 @@ pub async fn features(wanted: Wanted, context: &StepContext, listener: Listener<
             Some(analysis) => recalled.features.extend(analysis.output.features().map(|f| (id, f.clone()))),
             // One that only teaches is not worth a download, and may be from another source.
             None if found.standing != Standing::Candidate => recalled.gone.push(id),
-            None => refetches.push(
-                async move {
-                    (
-                        id,
-                        gateway
-                            .analyse_again(ImageUrls::of(&found.item.unpack()), &found.picture, model, listener)
-                            .await,
-                    )
-                }
-                .boxed(),
-            ),
+            None => {
+                let refetch = async move {
+                    let item = found.item.unpack();
+                    (id, gateway.analyse_again(ImageUrls::of(&item), &found.picture, model, listener).await)
+                };
+                refetches.push(refetch.boxed());
+            }
         }
     }
     let mut failures = 0;
@@ -61,11 +60,12 @@ pub async fn features(wanted: Wanted, context: &StepContext, listener: Listener<
         match analysed {
             Ok(analysed) => recalled.features.extend(analysed.output.features().map(|f| (id, f.clone()))),
             Err(FetchError::Halt(halt)) => return Err(halt),
-            Err(FetchError::Failed(failure)) if failure.cause.may_pass() => {
+            Err(FetchError::Failed(failure)) if failure.cause.may_pass() || !wanted.accepts_missing => {
                 failures += 1;
                 if failures > wanted.failures_allowed || wanted.rated.contains(&id) {
                     return Err(postponed(&failure));
                 }
+                recalled.gone.extend((!failure.cause.may_pass()).then_some(id));
             }
             Err(FetchError::Failed(_) | FetchError::OutOfCalls) => recalled.gone.push(id),
         }
@@ -74,8 +74,9 @@ pub async fn features(wanted: Wanted, context: &StepContext, listener: Listener<
 }
 
 fn postponed(failure: &Failure) -> Halt {
+    let or_else = if failure.cause.may_pass() { "" } else { ", or now to go on without those pictures" };
     Halt::error(format!(
         "the ratings could not be applied, because pictures had to be fetched again and did not come ({failure}). \
-         The results and ratings are kept: resume when the source is back"
+         The results and ratings are kept: resume when the source is back{or_else}"
     ))
 }

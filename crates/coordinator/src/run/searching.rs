@@ -19,7 +19,7 @@ use super::screen::Screen;
 use super::steps::Steps;
 use super::{Run, ending, recall};
 use crate::halt::Halt;
-use crate::journal::{Event, Progress, Standing, Stop, Wait};
+use crate::journal::{Event, PackedItem, Progress, Standing, Stop, Wait};
 use crate::outages::retry_outages;
 
 /// How long pages in flight may take to arrive when a search stops. Their calls are already charged.
@@ -39,6 +39,7 @@ fn listener(waits: Waits) -> impl Fn(Option<Wait>) + Sync {
 impl Run {
     /// Searches until something stops it.
     pub(super) async fn search(&mut self) -> Halt {
+        self.has_begun = true;
         let context = match self.prepare().await {
             Ok(context) => context,
             Err(halt) => return halt,
@@ -89,10 +90,28 @@ impl Run {
     fn note_source(&mut self, info: &SourceInfo) -> bool {
         let restarts = info.listing != self.journal.progress.listing;
         if restarts || info.identity != self.journal.progress.source_identity {
-            let SourceInfo { identity, listing, .. } = info.clone();
-            self.journal.record(Event::SourceChanged { identity, listing, restarts });
+            let SourceInfo { identity, listing, collection, .. } = info.clone();
+            self.journal.record(Event::SourceChanged { identity, listing, restarts, collection });
         }
         restarts
+    }
+
+    async fn update_items(&mut self, context: &Arc<StepContext>) -> Result<(), Halt> {
+        let progress = &self.journal.progress;
+        let reused =
+            progress.candidates().map(|(found, _)| &found.item).filter(|item| !progress.items.contains_key(&item.id));
+        let known: Vec<PackedItem> = progress.items.values().chain(reused).cloned().collect();
+        let context = context.clone();
+        let threads = self.runner.threads.clone();
+        let looking_up = |_| async move {
+            let ids: Vec<_> = known.iter().map(|item| item.id.clone()).collect();
+            let mut now = context.gateway.look_up(&ids).await?;
+            let if_changed = move |known: PackedItem| now.remove(&known.id).filter(|item| *item != known.unpack());
+            Ok(threads.run(move || known.into_iter().filter_map(if_changed).collect()).await)
+        };
+        let changed = self.in_background(looking_up).await?;
+        self.journal.record(Event::Updated(changed));
+        Ok(())
     }
 
     async fn take_steps(
@@ -103,6 +122,9 @@ impl Run {
     ) -> Result<Infallible, Halt> {
         let signals = self.assignment.signals.clone();
         loop {
+            if self.journal.progress.has_stale_items {
+                self.update_items(context).await?;
+            }
             if self.journal.progress.needs_refit {
                 let Continue(()) = self.recall_features(context).await? else { continue };
                 self.feedback.refit(&mut self.journal).await;

@@ -11,6 +11,7 @@ use super::Runner;
 use super::context::StepContext;
 use super::screen::Screen;
 use crate::fetch::Gateway;
+use crate::halt::Halt;
 use crate::journal::{Found, KnownScore, Observation, Standing, Start, Status, Versioned};
 use crate::outages::retry_outages;
 
@@ -22,12 +23,15 @@ const JOURNALS_READ: usize = 16;
 const FILES_CHECKED_AT_ONCE: usize = 16;
 
 impl Runner {
-    pub(super) async fn warm_start(&self, context: &StepContext, start: &Arc<Start>) -> StoreResult<Vec<KnownScore>> {
+    pub(super) async fn warm_start(&self, context: &StepContext, start: &Arc<Start>) -> Result<Vec<KnownScore>, Halt> {
         let gateway = &context.gateway;
         let mut known = retry_outages(|| self.known_to_profile(gateway, start), |_| {}).await?;
         if !start.spec.cold && context.model.info.cacheable {
             let seen = retry_outages(|| self.seen_by_others(gateway, start, &known), |_| {}).await?;
             known.extend(self.rescored(seen, context, start.clone()).await);
+        }
+        if gateway.info.collection.is_some() {
+            known = as_listed_now(gateway, known).await?;
         }
         let checks: Vec<_> = known.into_iter().map(|known| if_unchanged(gateway, known).boxed()).collect();
         let known: Vec<_> = stream::iter(checks).buffered(FILES_CHECKED_AT_ONCE).collect().await;
@@ -131,9 +135,28 @@ fn thinned(mut known: Vec<KnownScore>, start: &Start) -> Vec<KnownScore> {
     known
 }
 
-async fn if_unchanged(gateway: &Gateway, known: KnownScore) -> Option<KnownScore> {
-    let holds = known.standing != Standing::Candidate || gateway.is_unchanged(&known.item.url, &known.picture).await;
-    holds.then_some(known)
+/// Brings the candidates' licences, credits and tags up to date, and drops those that have left the collection.
+async fn as_listed_now(gateway: &Gateway, mut known: Vec<KnownScore>) -> Result<Vec<KnownScore>, Halt> {
+    let candidates = known.iter().filter(|known| known.standing == Standing::Candidate);
+    let ids: Vec<_> = candidates.map(|known| known.item.id.clone()).collect();
+    let mut items = gateway.look_up(&ids).await?;
+    known.retain_mut(|known| {
+        if known.standing != Standing::Candidate {
+            return true;
+        }
+        let item = items.remove(&known.item.id).filter(|item| item.url == known.item.url);
+        item.map(|item| known.item = item).is_some()
+    });
+    Ok(known)
+}
+
+/// A file that has changed is a new picture, and is scored like one.
+async fn if_unchanged(gateway: &Gateway, mut known: KnownScore) -> Option<KnownScore> {
+    if known.standing == Standing::Example || gateway.is_unchanged(&known.item.url, &known.picture).await {
+        return Some(known);
+    }
+    rename(&mut known.item, &gateway.info.identity);
+    (known.standing == Standing::Delivered).then_some(known)
 }
 
 /// A picture that this search would have left out only teaches.

@@ -56,7 +56,9 @@ impl Profiles {
         let scored = progress.candidates().filter(|(found, _)| found.images > 0 && progress.refitted.is_none());
         let scored: Vec<_> = scored.map(|found| document(found, false)).collect();
         let results = if delivers { progress.results(&Selection::default()) } else { Vec::new() };
-        let results: Vec<_> = results.into_iter().map(|found| document(found, true)).collect();
+        // One that was rejected must not come back either.
+        let rejected = progress.candidates().filter(|(found, _)| progress.rejected.contains(&found.item.id));
+        let results: Vec<_> = results.into_iter().chain(rejected).map(|found| document(found, true)).collect();
         let save = || async {
             self.store.put_documents_fenced(lease, &index(tenant), vec![(table.clone(), Vec::new())], false).await?;
             self.store.put_documents_fenced(lease, &table, scored.clone(), false).await?;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use tiara_coordinator::Role;
-use tiara_core::{ApiError, Command, ImageSize, PolicyKind, Searches, State, TenantChange};
+use tiara_core::{ApiError, Cause, Command, ImageSize, PolicyKind, SearchSpec, Searches, State, TenantChange};
 use tokio::time::sleep;
 
 use crate::fakes::{PictureFault, pictures};
-use crate::world::{RESUME, Steps, World, assert_says, has_true_scores, numbers, request};
+use crate::world::{RESUME, Steps, World, assert_says, by_command, has_true_scores, numbers, request};
 
 /// Pages through one tag, so that no other tag lists what it misses.
 fn by_one_tag(source: &str, calls: u32) -> tiara_core::NewSearch {
@@ -101,4 +101,55 @@ async fn reading_an_edited_collection_again_costs_no_calls() {
     world.site.0.lock().items.push(120);
     let second = user.run_after(&first.id, Command::Extend { calls: Some(3), images: None }).await.summary;
     assert_eq!((first.images, second.images, second.calls), (40, 60, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn files_that_were_out_of_the_collection_during_one_resume_are_scored_in_the_next() {
+    let world = World::new(40).await;
+    let user = world.user().await;
+    let id = user.run(request("folder", 30, 5)).await.summary.id;
+    world.site.0.lock().items.truncate(3);
+    let all = || Command::Extend { calls: Some(100), images: Some(100) };
+    assert!(user.run_after(&id, all()).await.summary.failures.contains_key(&Cause::Removed));
+
+    world.site.0.lock().items = (0..50).collect();
+    let report = user.run_after(&id, all()).await;
+    assert!(report.results.len() == 50 && report.summary.failures.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_collection_that_has_grown_is_not_called_whole() {
+    let world = World::new(20).await;
+    let user = world.user().await;
+    let id = user.run(request("folder", 30, 20)).await.summary.id;
+    world.site.0.lock().items = (0..30).collect();
+    let report = user.run_after(&id, Command::Extend { calls: None, images: Some(25) }).await;
+    assert_says(&report.summary, "the image budget is spent");
+    assert!(report.notices[0].starts_with("Only 25 of the collection's 30"), "{:?}", report.notices);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_corrected_licence_holds_for_a_resume_a_profile_a_warm_start_and_a_second_round() {
+    let world = World::new(20).await;
+    let user = world.user().await;
+    let for_sale = |change: &dyn Fn(&mut SearchSpec)| {
+        let mut request = request("folder", 30, 40);
+        request.spec.filter.licenses = vec!["commercial".to_owned()];
+        request.spec.shape.top = 1;
+        change(&mut request.spec);
+        request
+    };
+    let with_profile = for_sale(&|spec| spec.profile = Some("weekly".to_owned()));
+    let id = user.run(with_profile.clone()).await.summary.id;
+    world.site.0.lock().licenses = ["by-nc-4.0", "by-sa-4.0"];
+
+    for report in [
+        user.run(for_sale(&|spec| spec.objective.minimize = true)).await,
+        user.run(with_profile).await,
+        user.run(by_command(for_sale(&|spec| spec.from = Some(id.clone())))).await,
+        user.run_after(&id, RESUME).await,
+    ] {
+        assert!(report.results.len() >= 9, "{:?}", report.summary);
+        assert!(report.results.iter().all(|hit| hit.license.as_deref() == Some("by-sa-4.0")), "{:?}", report.results);
+    }
 }

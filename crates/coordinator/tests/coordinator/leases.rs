@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiara_coordinator::Role;
-use tiara_core::{ApiError, Report, Searches, Selection, State};
+use tiara_core::{ApiError, Command, Report, Searches, Selection, State};
 use tokio::time::{Instant, sleep};
 
 use crate::fakes::Link;
@@ -89,4 +89,19 @@ async fn a_search_expires_by_the_time_since_it_last_stopped() {
     sleep(Duration::from_secs(15)).await;
     assert!(matches!(tenant.get(&left, Selection::default()).await, Err(ApiError::NotFound(_))));
     assert_eq!(tenant.whole(&resumed).await.results.len(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn rejecting_a_picture_does_not_start_a_killed_search_again() {
+    let world = World::new(200).await;
+    let first = world.start(Role::Local).await;
+    let id = first.coordinator.local_session().begin(request("site", 6, 60)).await;
+    first.coordinator.local_session().wait_for(&id, |search| search.images >= 10).await;
+    first.set_link(Link::Dead);
+
+    let user = world.user().await;
+    let killed = user.ended(&id).await;
+    let rejected =
+        user.run_after(&id, Command::Reject { items: vec![killed.results[0].id.clone()], undo: false }).await;
+    assert_eq!((rejected.summary.state, &rejected.results[..]), (State::Paused, &killed.results[1..]));
 }

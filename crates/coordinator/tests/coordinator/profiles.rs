@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiara_coordinator::{Role, Session};
-use tiara_core::{Cause, NewSearch, Report, Searches, Selection};
+use tiara_core::{Cause, Command, NewSearch, Report, Searches, Selection};
 use tokio::time::sleep;
 
 use crate::world::{Steps, World, by_command, has_true_scores, numbers, request};
@@ -80,4 +80,16 @@ async fn a_removed_tenants_searches_leave_its_successor_no_profile() {
     let successor = process.session().await;
     assert_eq!(successor.list(None, 10).await.unwrap().searches, []);
     assert_eq!(deliver(&successor, with_profile("site")).await.reused, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_a_rejected_picture_nor_the_one_that_took_its_place_is_delivered_again() {
+    let world = World::new(50).await;
+    let user = world.user().await;
+    let first = deliver(&user, with_profile("site")).await;
+    let id = &first.summary.id;
+    user.command(id, Command::Reject { items: vec![first.results[0].id.clone()], undo: false }).await.unwrap();
+    sleep(Duration::from_secs(1)).await;
+    let delivered = &numbers(&first) | &numbers(&user.get(id, Selection::default()).await.unwrap());
+    assert!(delivered.len() == 11 && delivered.is_disjoint(&numbers(&deliver(&user, with_profile("site")).await)));
 }

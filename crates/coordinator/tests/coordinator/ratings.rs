@@ -53,3 +53,16 @@ async fn a_picture_that_is_gone_or_replaced_keeps_its_score_and_the_report_says_
     world.site.0.lock().fail_all_pictures(None);
     assert_eq!(user.run_after(&before.summary.id, RESUME).await.notices, [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn when_every_picture_seems_gone_a_rating_fails_first_and_a_resume_goes_on_without_them() {
+    let (world, user, before) = forgotten().await;
+    world.site.0.lock().picture_fault = Box::new(|number| (number > 1).then_some(PictureFault::NotFound));
+    let failed = user.run_after(&before.summary.id, like()).await;
+    assert_says(&failed.summary, "to go on without those pictures");
+    assert!(has_true_scores(&failed, 0));
+
+    let resumed = user.run_after(&before.summary.id, RESUME).await;
+    assert_eq!((resumed.summary.state, numbers(&resumed)), (State::Finished, numbers(&before)));
+    assert!(resumed.notices[0].starts_with("38 pictures"), "{:?}", resumed.notices);
+}

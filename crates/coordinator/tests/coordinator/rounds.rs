@@ -66,3 +66,15 @@ async fn the_new_searchs_licences_apply_and_another_source_or_tenant_is_refused(
     assert!(matches!(stranger.create(elsewhere).await, Err(ApiError::NotFound(_))));
     assert!(matches!(user.create(request("site", 0, 40)).await, Err(ApiError::Invalid(_))));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_second_round_has_the_pictures_that_the_first_reused() {
+    let world = World::new(200).await;
+    let user = world.user().await;
+    user.run(request("site", 9, 60)).await;
+    let mut lowest = request("site", 1, 1);
+    lowest.spec.objective.minimize = true;
+    let first = user.run(lowest).await;
+    let second = user.run(from(&first.summary.id, 0, 200)).await;
+    assert!(first.reused == 60 && numbers(&second).is_superset(&numbers(&first)));
+}

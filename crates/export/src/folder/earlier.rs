@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tiara_core::ItemId;
 
 use super::FolderError;
 use crate::export::{CREDITS_TITLE, DOCUMENTS};
+use crate::tables::COLUMNS;
 
 /// What the results of the export that a folder holds say. It is empty if there is none.
 pub struct EarlierExport(Vec<Line>);
@@ -18,10 +20,23 @@ struct Line {
     search: String,
     id: ItemId,
     file_name: Option<String>,
+    #[serde(flatten)]
+    other_fields: HashMap<String, IgnoredAny>,
+}
+
+/// A field that the user has added, such as a label, makes the file theirs.
+fn is_our_field(name: &str) -> bool {
+    COLUMNS.contains(&name) || name == "liked"
+}
+
+fn has_our_header(table: &str) -> bool {
+    let mut table = csv::Reader::from_reader(table.as_bytes());
+    table.headers().is_ok_and(|header| header.get(0) == Some(COLUMNS[0]) && header.iter().all(is_our_field))
 }
 
 fn lines(text: &str) -> Option<Vec<Line>> {
-    serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().ok()
+    let is_ours = |line: &Line| line.other_fields.keys().all(|name| is_our_field(name));
+    serde_json::Deserializer::from_str(text).into_iter().map(|line| line.ok().filter(is_ours)).collect()
 }
 
 impl EarlierExport {
@@ -35,7 +50,7 @@ impl EarlierExport {
         report.require(|text| text.contains("<title>Tiara: "))?;
         // An export with no results has only its report to show whose it is.
         let is_export = !earlier.0.is_empty() || !report.text.is_empty();
-        table?.require(|text| is_export && text.starts_with(r#""search","rank","file_name""#))?;
+        table?.require(|text| is_export && has_our_header(text))?;
         metadata?.require(|text| is_export && lines(text).is_some())?;
         let credits_first =
             |text: &str| earlier.0.iter().find_map(Line::plain_name).is_none_or(|name| text.contains(name));

@@ -50,6 +50,10 @@ impl Catalog {
         self.records.len()
     }
 
+    pub fn id(&self, index: usize) -> &str {
+        self.records[index].fields.split(SEPARATOR).next().unwrap_or_default()
+    }
+
     pub fn item(&self, index: usize) -> Item {
         let record = &self.records[index];
         let mut fields = record.fields.split(SEPARATOR);

@@ -1,12 +1,13 @@
 //! Collections as sources: opened once, and read again when they have changed.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use moka::future::Cache;
-use tiara_core::{CollectionInfo, Cursor, LicenseFamily, OracleError, Page, Source, SourceInfo, Tag};
+use tiara_core::{CollectionInfo, Cursor, Item, ItemId, LicenseFamily, OracleError, Page, Source, SourceInfo, Tag};
 
 use super::Collection;
 use crate::local::{invalid, limits, off_thread};
@@ -103,6 +104,18 @@ impl Collections {
         let tag = tag.clone();
         let size = page_size(source) as usize;
         off_thread(move || collection.page(&tag, start, size, &families)).await?
+    }
+
+    pub async fn look_up(&self, source: &Source, path: &Path, ids: HashSet<ItemId>) -> Result<Vec<Item>, OracleError> {
+        let collection = self.get(source, path).await?;
+        off_thread(move || {
+            let catalog = &collection.catalog;
+            (0..catalog.len())
+                .filter(|&index| ids.contains(catalog.id(index)))
+                .map(|index| catalog.item(index))
+                .collect()
+        })
+        .await
     }
 
     pub async fn version(&self, source: &Source, path: &Path, file: &str) -> Option<String> {

@@ -4,12 +4,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use prost_types::Timestamp;
-use tiara_core::{ApiError, ApiResult, Cursor, Filter, Oracle, OracleError, Page, Secret, Source, SourceInfo, Tag};
+use tiara_core::{
+    ApiError, ApiResult, Cursor, Filter, Item, ItemId, Oracle, OracleError, Page, Secret, Source, SourceInfo, Tag,
+};
 use tiara_proto::v1::oracle_worker_service_client::OracleWorkerServiceClient;
 use tiara_proto::v1::oracle_worker_service_server::{OracleWorkerService, SERVICE_NAME};
 use tiara_proto::v1::{
     DescribeSourceRequest, DescribeSourceResponse, FetchImageRequest, FetchImageResponse, ListPageRequest,
-    ListPageResponse, describe_source_response, fetch_image_response, list_page_response,
+    ListPageResponse, LookUpItemsRequest, LookUpItemsResponse, describe_source_response, fetch_image_response,
+    list_page_response, look_up_items_response,
 };
 use tiara_proto::{read_orientation, required, timestamp};
 use tonic::Request;
@@ -68,6 +71,22 @@ impl OracleWorkerService for OracleWorker {
             Ok(ListPageResponse {
                 answer: Some(page.map_or_else(|error| Error(error.into()), |page| Page(page.into()))),
             })
+        })
+        .await
+    }
+
+    async fn look_up_items(&self, request: Request<LookUpItemsRequest>) -> Answer<LookUpItemsResponse> {
+        use look_up_items_response::Answer;
+        answer(async {
+            let LookUpItemsRequest { source, ids } = request.into_inner();
+            let ids: Vec<ItemId> = ids.into_iter().map(Into::into).collect();
+            let answer = match self.0.look_up(&required(source, "source")?.try_into()?, &ids).await {
+                Ok(items) => {
+                    Answer::Page(Page { items: items.into_iter().map(Arc::new).collect(), ..Page::default() }.into())
+                }
+                Err(error) => Answer::Error(error.into()),
+            };
+            Ok(LookUpItemsResponse { answer: Some(answer) })
         })
         .await
     }
@@ -150,6 +169,18 @@ impl Oracle for RemoteOracle {
         match reply.answer.ok_or_else(unreadable)? {
             list_page_response::Answer::Page(page) => Ok(page.into()),
             list_page_response::Answer::Error(error) => Err(error.into()),
+        }
+    }
+
+    async fn look_up(&self, source: &Source, ids: &[ItemId]) -> Result<Vec<Item>, OracleError> {
+        let request =
+            LookUpItemsRequest { source: Some(source.into()), ids: ids.iter().map(ToString::to_string).collect() };
+        let reply = self.call(source, |mut worker| async move { worker.look_up_items(request).await }).await?;
+        match reply.answer.ok_or_else(unreadable)? {
+            look_up_items_response::Answer::Page(page) => {
+                Ok(Page::from(page).items.into_iter().map(Arc::unwrap_or_clone).collect())
+            }
+            look_up_items_response::Answer::Error(error) => Err(error.into()),
         }
     }
 

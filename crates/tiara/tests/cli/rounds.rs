@@ -57,3 +57,12 @@ fn a_rejected_picture_does_not_come_back_as_its_copy() {
     tiara.run(&["reject", id, result_ids(&found)[0]]).succeeded();
     assert_eq!(result_ids(&tiara.json(&["show", id])), result_ids(&found)[1..]);
 }
+
+#[test]
+fn a_new_picture_at_the_path_of_a_delivered_one_is_delivered_too() {
+    let tiara = Tiara::with_pictures(3);
+    let search = ["search", "--source", "pictures", "--exec", BY_SIZE, "--profile", "weekly"];
+    assert_eq!(result_ids(&tiara.json(&search)).len(), 3);
+    tiara.write("pictures/images/1.png", tiara_testkit::synthetic::picture(99, 40));
+    assert_eq!(result_ids(&tiara.json(&search)), ["item-1"]);
+}

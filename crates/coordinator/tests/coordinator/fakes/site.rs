@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tiara_core::{
-    ApiTerms, Cause, Cursor, Failure, Filter, Item, Limits, Oracle, OracleError, Page, Source, SourceCommand,
-    SourceInfo, SourceSettings, Sources, Tag, digest,
+    ApiTerms, Cause, CollectionInfo, Cursor, Failure, Filter, Item, ItemId, Limits, Oracle, OracleError, Page, Source,
+    SourceCommand, SourceInfo, SourceSettings, Sources, Tag, digest,
 };
 use tokio::time::{Instant, sleep};
 
@@ -35,6 +35,8 @@ pub struct Site {
     pub page_error: Option<OracleError>,
     pub picture_fault: Box<dyn Fn(u32) -> Option<PictureFault> + Send>,
     pub is_folder_missing: bool,
+    /// Of the even and the odd items.
+    pub licenses: [&'static str; 2],
     /// When each request for one of the site's pages came, and for which tag.
     pub calls: Vec<(Instant, String)>,
     pub downloads: Vec<(Instant, u32)>,
@@ -50,6 +52,7 @@ impl FakeSite {
             page_error: None,
             picture_fault: Box::new(|_| None),
             is_folder_missing: false,
+            licenses: ["cc0", "by-4.0"],
             calls: Vec::new(),
             downloads: Vec::new(),
         }))
@@ -65,6 +68,16 @@ impl Site {
         self.picture_fault = Box::new(move |_| fault);
     }
 
+    fn item(&self, number: u32, source: &Source) -> Item {
+        Item {
+            id: number.to_string().into(),
+            tags: vec![Tag::new("all"), Tag::new(&format!("kind{}", number % 3))],
+            url: if is_site(source) { format!("http://{HOST}/{number}") } else { number.to_string() },
+            license: Some(self.licenses[number as usize % 2].to_owned()),
+            ..Item::default()
+        }
+    }
+
     fn check(&self, source: &Source) -> Result<(), OracleError> {
         match self.is_folder_missing && !is_site(source) {
             true => Err(OracleError::Invalid("the folder is missing".to_owned())),
@@ -75,17 +88,6 @@ impl Site {
 
 fn is_site(source: &Source) -> bool {
     source.name == "site"
-}
-
-/// Even items are CC0, and odd ones CC BY.
-fn item(number: u32, source: &Source) -> Item {
-    Item {
-        id: number.to_string().into(),
-        tags: vec![Tag::new("all"), Tag::new(&format!("kind{}", number % 3))],
-        url: if is_site(source) { format!("http://{HOST}/{number}") } else { number.to_string() },
-        license: Some(["cc0", "by-4.0"][number as usize % 2].to_owned()),
-        ..Item::default()
-    }
 }
 
 impl Sources for FakeSite {
@@ -122,11 +124,14 @@ impl Oracle for FakeSite {
             signed_in_host: key.map(|_| HOST.to_owned()),
             quota_advice: None,
         });
-        let pages = if is_site(source) { site.page_size.to_string() } else { format!("{:?}", site.items) };
+        let pages =
+            if is_site(source) { site.page_size.to_string() } else { format!("{:?}", (&site.items, site.licenses)) };
+        let collection = CollectionInfo { items: site.items.len() as u32, unsupported_files: 0, has_manifest: true };
         Ok(SourceInfo {
             identity: digest([&source.name]),
             listing: digest([pages]),
             api,
+            collection: (!is_site(source)).then_some(collection),
             image_limits: site.image_limits.clone(),
             keep_for: Duration::from_secs(3600),
             page_size: site.page_size as u32,
@@ -151,12 +156,18 @@ impl Oracle for FakeSite {
         site.check(source)?;
         site.page_error.clone().filter(|_| is_site(source)).map_or(Ok(()), Err)?;
         let is_licensed = filter.license_test();
-        let items = site.items.iter().map(|number| item(*number, source));
+        let items = site.items.iter().map(|number| site.item(*number, source));
         let items: Vec<_> = items.filter(|item| item.tags.contains(tag) && is_licensed(item)).map(Arc::new).collect();
         let page: usize = cursor.map_or(0, |cursor| cursor.parse().unwrap());
         let mut pages = items.chunks(site.page_size).skip(page);
         let items = pages.next().unwrap_or_default().to_vec();
         Ok(Page { items, next: pages.next().map(|_| (page + 1).to_string()), ..Page::default() })
+    }
+
+    async fn look_up(&self, source: &Source, ids: &[ItemId]) -> Result<Vec<Item>, OracleError> {
+        let site = self.0.lock();
+        site.check(source)?;
+        Ok(site.items.iter().map(|number| site.item(*number, source)).filter(|item| ids.contains(&item.id)).collect())
     }
 
     async fn fetch(&self, source: &Source, url: &str) -> Result<Bytes, OracleError> {

@@ -23,6 +23,7 @@ async fn try_everything(client: &Client, id: &str, item: &str) -> BTreeMap<&'sta
     let source = || "flickr".to_owned();
     let attach = AttachScorerRequest { message: Some(attach_scorer_request::Message::SearchId(id())) };
     let steer = Some(steer_search_request::Steer::LessLike(item.to_owned()));
+    let reject = RejectPicturesRequest { id: id(), item_ids: vec![item.to_owned()], undo: false };
     fn code<T>(answer: Result<T, tonic::Status>) -> Code {
         answer.map_or_else(|status| status.code(), |_| Code::Ok)
     }
@@ -45,6 +46,7 @@ async fn try_everything(client: &Client, id: &str, item: &str) -> BTreeMap<&'sta
             "GetImage",
             code(searches.get_image(GetImageRequest { id: id(), item_id: item.to_owned(), large: false }).await),
         ),
+        ("RejectPictures", code(searches.reject_pictures(reject).await)),
         ("AttachScorer", code(searches.attach_scorer(futures::stream::iter([attach])).await)),
         ("DeleteSearch", code(searches.delete_search(DeleteSearchRequest { id: id() }).await)),
         ("ListSources", code(searches.list_sources(ListSourcesRequest {}).await)),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tiara_testkit::{Fault, Kind, Protocol, Request, synthetic};
 
 use super::Scene;
-use crate::harness::{BY_SIZE, Tiara, assert_says, eventually};
+use crate::harness::{BY_SIZE, Tiara, assert_nowhere_in, assert_says, eventually};
 
 /// All that the folder holds, hidden entries too. A folder within it has no content.
 fn contents(tiara: &Tiara, folder: &str) -> BTreeMap<String, Vec<u8>> {
@@ -133,4 +133,49 @@ fn the_users_own_files_are_never_overwritten() {
     }
     scene.tiara.write("out/metadata.jsonl", r#"{"file_name": "01.png", "label": "mine"}"#);
     scene.tiara.run(&["export", &id, "--out", "out"]).refused(&["metadata.jsonl", "another folder"]);
+}
+
+#[test]
+fn labels_that_the_user_added_to_an_exports_tables_are_not_overwritten() {
+    let (scene, id) = exported();
+    for (name, ours, labelled) in [("metadata.jsonl", "{", r#"{"label":"bird","#), ("results.csv", "\n", ",label\n")] {
+        let path = scene.tiara.path("out").join(name);
+        let exported = fs::read_to_string(&path).unwrap();
+        fs::write(&path, exported.replacen(ours, labelled, 1)).unwrap();
+        scene.tiara.run(&["export", &id, "--out", "out"]).refused(&[name, "has been edited"]);
+        fs::write(&path, exported).unwrap();
+    }
+}
+
+#[test]
+fn an_export_is_not_written_over_its_own_source() {
+    let (scene, _) = exported();
+    let before = contents(&scene.tiara, "out");
+    for source in ["out", "out/results.jsonl"] {
+        let search = ["search", "--source", source, "--exec", BY_SIZE, "--top", "3"];
+        scene.tiara.run(&[&search[..], &["--out", "./out"]].concat()).refused(&["is the source of this search"]);
+        let found = scene.tiara.json(&search);
+        for command in ["export", "resume"] {
+            scene.tiara.run(&[command, found["id"].as_str().unwrap(), "--out", "out"]).refused(&["is the source"]);
+        }
+    }
+    assert!(contents(&scene.tiara, "out") == before);
+}
+
+#[test]
+fn a_wrong_picture_in_an_earlier_export_is_not_kept_in_place_of_the_scored_one() {
+    let (scene, id) = exported();
+    let before = contents(&scene.tiara, "out");
+    scene.tiara.write(&format!("out/{}", before.keys().next().unwrap()), synthetic::picture(99, 140));
+    scene.site.inject(|request| request.path.ends_with("1024.jpg").then(|| Fault::status(404)));
+    scene.tiara.run(&["export", &id, "--out", "out"]).succeeded();
+    assert!(contents(&scene.tiara, "out") == before);
+}
+
+#[test]
+fn no_exported_file_repeats_a_command_line_or_what_the_command_printed() {
+    let tiara = Tiara::with_pictures(40);
+    let dies = BY_SIZE.replace("do\n", "do [ -e scored ] && echo CANARY >&2 && exit 1\n");
+    tiara.run(&["search", "--source", "pictures", "--exec", &dies, "--out", "out"]).refused(&["CANARY"]);
+    assert_nowhere_in(&tiara.path("out"), &["CANARY"]);
 }
