@@ -8,7 +8,7 @@ use tiara_testkit::redis::Redis;
 
 use crate::harness::{Tiara, binary, repository, result_ids};
 
-const FORMATS: [&str; 1] = ["format-1"];
+const FORMATS: [&str; tiara_store::FORMAT_VERSION as usize] = ["format-1", "format-2"];
 
 fn fixture(format: &str, file: &str) -> Vec<u8> {
     fs::read(repository("tests/stores").join(format).join(file)).unwrap()
