@@ -11,7 +11,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use serde::Deserialize;
-use tiara_core::some_of;
+use tiara_core::{counted, some_of};
 use tiara_pictures::{is_picture_name, unsupported_by_name};
 
 use self::index::Index;
@@ -21,6 +21,7 @@ use super::container::{Container, Files};
 use super::manifest::{Claim, METADATA, Reader};
 use super::row::Row;
 use super::{CollectionError, Origin, Problem};
+use crate::text::fold;
 
 /// The file in which an export lists its pictures.
 const EXPORT_LIST: &str = "results.jsonl";
@@ -45,17 +46,47 @@ impl Snapshot {
     }
 }
 
-pub(super) fn read(reader: &Reader, indexes: Option<&Path>) -> Result<(Catalog, Origin), CollectionError> {
+/// The files that look like pictures, without those that Tiara exported.
+pub fn pictures<'a>(
+    container: &Container,
+    found: &'a [(String, u64)],
+) -> impl Iterator<Item = &'a (String, u64)> + use<'a> {
+    let exports = folders_with(found, EXPORT_LIST).filter_map(|folder| exported_files(container, folder));
+    let exported: HashSet<String> = exports.flatten().collect();
+    found.iter().filter(move |(name, _)| is_picture_name(name) && !exported.contains(name))
+}
+
+/// The pictures that can be read, and that a table leaves out.
+pub fn unlisted<'a>(container: &Container, files: &'a Files, table: &Catalog) -> Vec<&'a str> {
+    let names = pictures(container, &files.found).map(|(name, _)| name.as_str());
+    let mut names: Vec<_> = names.filter(|name| unsupported_by_name(name).is_none() && !table.lists(name)).collect();
+    if !names.is_empty() {
+        let respelled: HashSet<_> = (0..table.len()).map(|index| fold(&table.item(index).url)).collect();
+        names.retain(|name| !respelled.contains(&fold(name)));
+    }
+    names
+}
+
+pub fn is_listed_whole(container: &Container, files: &Files, table: &Catalog) -> bool {
+    pictures(container, &files.found).any(|(name, _)| unsupported_by_name(name).is_none())
+        && unlisted(container, files, table).is_empty()
+}
+
+/// `tables` are those at the top of the folder that may give some of its pictures tags, by their names.
+pub(super) fn read(
+    reader: &Reader,
+    files: Files,
+    tables: Vec<(&str, Result<Catalog, CollectionError>)>,
+    indexes: Option<&Path>,
+) -> Result<(Catalog, Origin), CollectionError> {
     let container = reader.container;
     let whole = |problem: Problem| problem.at(container.root());
-    let Files { found, unreadable } = container.files();
+    let Files { found, unreadable } = files;
 
     let mut catalog = CatalogBuilder::new(container.path_rule());
     let mut left_out = BTreeMap::<&str, Vec<&str>>::new();
-    let exports = folders_with(&found, EXPORT_LIST).filter_map(|folder| exported_files(container, folder));
-    let exported: HashSet<String> = exports.flatten().collect();
     let mut pictures = Vec::new();
-    for file @ (name, _) in found.iter().filter(|(name, _)| is_picture_name(name) && !exported.contains(name)) {
+    for file @ (name, _) in self::pictures(container, &found) {
         match unsupported_by_name(name) {
             Some(why) => left_out.entry(why).or_default().push(name),
             None => pictures.push(file),
@@ -74,9 +105,15 @@ pub(super) fn read(reader: &Reader, indexes: Option<&Path>) -> Result<(Catalog, 
     notices.into_iter().for_each(|notice| catalog.notice(notice));
 
     let mut listed = metadata_rows(reader, &found, &mut catalog);
+    for (name, table) in tables {
+        match table {
+            Ok(table) => add_table(name, table, &pictures, &mut listed, &mut catalog),
+            Err(error) => catalog.notice(format!("No tags were taken from {error}.")),
+        }
+    }
     let rows = describe(container, &pictures, &Sidecars::among(&found), indexes);
     for ((name, _), own) in pictures.into_iter().zip(rows) {
-        let mut row = listed.remove(name).unwrap_or_default();
+        let mut row = listed.remove(&fold(name)).unwrap_or_default();
         sidecars::merge(&mut row, own);
         row.tags.extend(name.rsplit('/').skip(1).map(String::from));
         catalog.add_file(name, row).map_err(whole)?;
@@ -85,6 +122,33 @@ pub(super) fn read(reader: &Reader, indexes: Option<&Path>) -> Result<(Catalog, 
     let mut catalog = catalog.finish();
     catalog.unsupported_files = unsupported as u32;
     Ok((catalog, Origin::Files(snapshot)))
+}
+
+/// Adds what a table says of the folder's own pictures to `listed`, and tells the user that it is no manifest.
+fn add_table(
+    name: &str,
+    table: Catalog,
+    pictures: &[&(String, u64)],
+    listed: &mut HashMap<String, Row>,
+    catalog: &mut CatalogBuilder,
+) {
+    let mut is_in_table: HashMap<_, _> = pictures.iter().map(|(name, _)| (fold(name), false)).collect();
+    for item in (0..table.len()).map(|index| table.item(index)) {
+        let path = fold(&item.url);
+        if let Some(is_in_table) = is_in_table.get_mut(&path) {
+            *is_in_table = true;
+            sidecars::merge(listed.entry(path).or_default(), item.into());
+        }
+    }
+    let count = is_in_table.into_values().filter(|&is_in_table| is_in_table).count();
+    catalog.notice(format!(
+        "The whole folder was read, and {name} gave tags to {count} of its {}. To search only what {name} lists, give \
+         it as the source.",
+        counted(pictures.len(), "picture")
+    ));
+    if count > 0 {
+        table.notices.into_iter().for_each(|notice| catalog.notice(notice));
+    }
 }
 
 /// What each picture and its sidecars say, from the index unless one of them has changed.
@@ -137,7 +201,7 @@ pub fn exported_files(container: &Container, folder: &str) -> Option<Vec<String>
     Some(lines.ok()?.ok()?.into_iter().filter_map(|line| Some(format!("{folder}{}", line.file_name?))).collect())
 }
 
-/// The rows of the manifests in folders such as `train`, by their pictures' paths.
+/// The rows of the manifests in folders such as `train`, by their pictures' folded paths.
 fn metadata_rows(reader: &Reader, files: &[(String, u64)], catalog: &mut CatalogBuilder) -> HashMap<String, Row> {
     let mut rows = HashMap::new();
     if let Some(folder) = folders_with(files, "metadata.parquet").next() {
@@ -148,7 +212,7 @@ fn metadata_rows(reader: &Reader, files: &[(String, u64)], catalog: &mut Catalog
             match reader.read(&format!("{folder}{name}"), Claim::Found) {
                 Ok((listed, _)) => {
                     let items = (0..listed.len()).map(|index| listed.item(index));
-                    rows.extend(items.map(|item| (format!("{folder}{}", item.url), Row::from(item))));
+                    rows.extend(items.map(|item| (fold(&format!("{folder}{}", item.url)), Row::from(item))));
                     listed.notices.into_iter().for_each(|notice| catalog.notice(notice));
                 }
                 Err(CollectionError { problem: Problem::NoManifest(_), .. }) => {}

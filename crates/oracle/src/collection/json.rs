@@ -30,7 +30,9 @@ pub(super) fn read(text: &mut dyn Read, name: &str, claim: Claim, rows: &mut Row
         _ if has_extension(name, &["json"]) => {
             claim == Claim::Found || !is_item || first_keys.contains(&"images".into())
         }
-        Claim::Found if !lists_tagged_pictures(&first_keys) => return Err(Problem::NoManifest(NO_ITEMS)),
+        Claim::Alone | Claim::Found if !claim.headers().iter().any(|accepts| accepts(&first_keys)) => {
+            return Err(Problem::NoManifest(NO_ITEMS));
+        }
         _ => first_line.starts_with(b"["),
     };
     let text = Cursor::new(start).chain(text);
@@ -68,7 +70,7 @@ fn read_document(text: impl Read, name: &str, claim: Claim, rows: &mut Rows) -> 
     }
     let invalid = |error: serde_json::Error| match claim {
         Claim::Named => Problem::Whole(format!("invalid JSON ({error})")),
-        Claim::Found => Problem::NoManifest("it is not valid JSON"),
+        Claim::Alone | Claim::Found => Problem::NoManifest("it is not valid JSON"),
     };
     let mut array = bytes.trim_ascii_start();
     if !array.starts_with(b"[") {

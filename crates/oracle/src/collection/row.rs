@@ -101,11 +101,19 @@ impl Field {
     }
 }
 
+pub fn lists_pictures(keys: &[String]) -> bool {
+    Field::of_columns(keys).into_iter().flatten().any(Field::locates)
+}
+
+/// Whether columns have the names of Tiara's own manifests.
+pub fn has_own_names(keys: &[String]) -> bool {
+    let has = |name: &str| keys.iter().any(|key| key == name);
+    has("tags") && ["id", "file", "url"].into_iter().any(has)
+}
+
 /// Whether columns with these keys list pictures with their tags. A bed has only `id` and `tags`.
 pub fn lists_tagged_pictures(keys: &[String]) -> bool {
-    let has = |test: fn(Field) -> bool| Field::of_columns(keys).into_iter().flatten().any(test);
-    has(Field::holds_tags) && has(Field::locates)
-        || ["id", "tags"].iter().all(|name| keys.iter().any(|key| key == name))
+    lists_pictures(keys) && Field::of_columns(keys).into_iter().flatten().any(Field::holds_tags) || has_own_names(keys)
 }
 
 impl Row {

@@ -9,7 +9,7 @@ use csv::{ByteRecord, ReaderBuilder, StringRecord};
 use self::quotes::{PlainQuotes, swallows_a_row};
 use super::lines::{NOT_UTF8, lines};
 use super::manifest::{Claim, Rows};
-use super::row::{Field, Row, column_key, lists_tagged_pictures};
+use super::row::{Field, Row, column_key};
 use super::{Problem, safebooru_dump};
 
 /// How far down the header may be, under titles and empty rows.
@@ -100,11 +100,8 @@ pub fn cell(cells: &StringRecord, column: Option<usize>) -> &str {
 }
 
 pub(super) fn read(text: &mut dyn Read, claim: Claim, rows: &mut Rows) -> Result<(), Problem> {
-    let lists_pictures = |keys: &[String]| Field::of_columns(keys).into_iter().flatten().any(Field::locates);
-    let tests: [fn(&[String]) -> bool; 2] = [lists_tagged_pictures, lists_pictures];
     let no_header = "found no header: one of the first lines must name the columns tags, and file or url";
-    let tests = if claim == Claim::Named { &tests[..] } else { &tests[..1] };
-    let mut table = Table::open(text, tests)?.ok_or(Problem::NoManifest(no_header))?;
+    let mut table = Table::open(text, claim.headers())?.ok_or(Problem::NoManifest(no_header))?;
     if safebooru_dump::has_its_columns(&table) {
         return safebooru_dump::read(table, &mut rows.catalog);
     }

@@ -7,7 +7,7 @@ mod survey;
 pub use self::captions::caption_tags;
 pub use self::lists::json_tags;
 use self::lists::list_tags;
-pub use self::survey::survey;
+pub use self::survey::{ids_number_rows, survey};
 use super::row::{Field, Row};
 
 /// How one manifest parts its tags.
@@ -98,7 +98,8 @@ impl Separator {
                 let mark = [*usual].into_iter().chain(Mark::ALL).find(|mark| mark.is_in(cell)).unwrap_or(*usual);
                 mark.parts(cell).into_iter().flat_map(path_levels).flat_map(levels).collect()
             }
-            Self::Exactly(separator) => cell.split(separator).map(Into::into).collect(),
+            Self::Exactly(separator) if separator.contains('|') => cell.split(separator).map(Into::into).collect(),
+            Self::Exactly(separator) => cell.split(separator).flat_map(levels).collect(),
             Self::None => vec![cell.into()],
         }
     }

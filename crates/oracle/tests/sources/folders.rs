@@ -176,3 +176,56 @@ fn another_programs_table_is_read_from_where_its_paths_start() {
         assert_lists(&folder, &[(picture, "oak")]);
     }
 }
+
+/// A folder with `a.jpg`, `trip/b.jpg` and these tables.
+fn with_tables(tables: &[(&str, &str)]) -> (tempfile::TempDir, BTreeMap<String, String>, String) {
+    let folder = tempfile::tempdir().unwrap();
+    ["a.jpg", "trip/b.jpg"].into_iter().for_each(|name| write(folder.path(), name, jpeg(&[])));
+    tables.iter().for_each(|(name, table)| write(folder.path(), name, table));
+    let collection = Collection::open(folder.path()).unwrap();
+    (folder, tags(&collection), collection.notices().join(" "))
+}
+
+#[test]
+fn a_stray_table_gives_tags_and_never_stands_for_the_folder() {
+    let cases: &[(&[(&str, &str)], [&str; 2], &str)] = &[
+        (&[("best.csv", "filename,keywords\nA.JPG,fog\n")], ["fog", "trip"], "best.csv gave tags to 1 of its 2"),
+        (&[("best.json", r#"[{"file": "a.jpg", "tags": ["fog"]}]"#)], ["fog", "trip"], "best.json gave tags to 1"),
+        (&[("buy.csv", "url,category\nhttp://127.0.0.1:9/x,gear\n")], ["", "trip"], "buy.csv gave tags to 0"),
+        (&[("exif.csv", "SourceFile,Subject\n/old/a.jpg,fog\n")], ["", "trip"], "No tags were taken from"),
+        (
+            &[("x.csv", "id,file,tags\n1,a.jpg,fog\n"), ("y.csv", "file,tags\na.jpg,bay\ntrip/b.jpg,oak\n")],
+            ["fog/bay", "oak/trip"],
+            "y.csv gave tags to 2",
+        ),
+    ];
+    for (tables, expected, notice) in cases {
+        let (_folder, tags, notices) = with_tables(tables);
+        assert_eq!(Vec::from_iter(tags.keys()), ["a.jpg", "trip/b.jpg"]);
+        assert_eq!(Vec::from_iter(tags.values()), expected);
+        assert!(notices.contains(notice), "{notices}");
+    }
+}
+
+#[test]
+fn a_table_is_the_manifest_if_it_lists_every_picture_or_is_alone_with_tiaras_own_columns() {
+    let (_folder, tags, notices) = with_tables(&[("all.csv", "path,label\nA.jpg,fog\ntrip/b.jpg,oak\n")]);
+    assert_eq!(Vec::from_iter(tags.values()), ["fog", "oak"]);
+    assert_eq!(notices, "");
+    assert_eq!(Vec::from_iter(with_tables(&[("my.csv", "file,tags\na.jpg,fog\n")]).1.keys()), ["a.jpg"]);
+    for table in [("my.csv", "id,file,tags\n7,a.jpg,fog\n"), ("my.jsonl", r#"{"id":7,"file":"a.jpg","tags":[]}"#)] {
+        let (_folder, tags, notices) = with_tables(&[table]);
+        assert_eq!(Vec::from_iter(tags.keys()), ["7"]);
+        assert!(notices.contains("does not list trip/b.jpg"), "{notices}");
+    }
+}
+
+#[test]
+fn rows_with_ids_of_their_own_may_each_give_one_tag() {
+    let table = "id,file,tags\n1,a.jpg,old town\n2,trip/b.jpg,red fox\n3,a.jpg,fog\n";
+    let (_folder, tags, notices) = with_tables(&[("items.csv", table)]);
+    assert_eq!(Vec::from_iter(tags.values()), ["old town/fog", "red fox"]);
+    assert_eq!(notices, "");
+    let (_folder, tags, _) = with_tables(&[("items.csv", "id,file,tags\n1,a.jpg,oak;elm\n2,a.jpg,fog;bay\n")]);
+    assert_eq!(Vec::from_iter(tags.keys()), ["1", "2"]);
+}

@@ -51,6 +51,19 @@ fn each_convention_is_told_from_the_cells_without_a_word() {
             &["plants/oak/places/park", "ac/dc/b/w", "old town/fog"],
         ),
         (&["'san jose' o'hare", "«old town» '90s"], &["san jose/o'hare", "old town/'90s"]),
+        (&["red_fox,old town,fog", "oak_tree,wet sand"], &["red fox/old town/fog", "oak tree/wet sand"]),
+        (&["red_fox;old town", "DSC_01;San Jose", "fog"], &["red fox/old town", "dsc 01/san jose", "fog"]),
+        (&["old town|red_fox", "fog"], &["old town/red fox", "fog"]),
+        (&["red_fox、old town", "oak_tree，wet sand"], &["red fox/old town", "oak tree/wet sand"]),
+        (&["fog,big red_fox,bay"], &["fog/big red fox/bay"]),
+        (&["\"Paris, France\" tower"], &["paris, france/tower"]),
+        (&[r#"['baker\'s shop', "a \"b\"", 'c\\']"#], &[r#"baker's shop/a "b"/c\"#]),
+        (&[r#"[{'name': "o'hare", 'auto': True}, {'name': 'it\'s', 'by': None}]"#], &["o'hare/it's"]),
+        (
+            &[r#"[{"id": 3, "tagName": "oak", "by": "me"}]"#, r#"[{"id": 4, "displayName": "fog", "by": "me"}]"#],
+            &["oak", "fog"],
+        ),
+        (&[r#"[{"id": 3, "en": "oak"}]"#, r#"{"fog": 0.9, "bay": 0}"#], &["oak", "fog"]),
         (&["hot dog", "ice cream;"], &["hot dog", "ice cream"]),
     ];
     for (cells, expected) in cases {
@@ -72,6 +85,14 @@ fn a_doubtful_separator_is_named_and_a_setting_decides() {
     let (tags, notice) = split("tags", &["polar bear;ice", "hot dog", "ice cream"], None);
     assert!(tags[0] == "polar bear/ice" && notice.starts_with("Spaces were not taken"), "{tags:?} {notice}");
 
+    let (tags, notice) = split("tags", &["steins;gate lab_coat solo", "steins;gate red_car"], None);
+    assert!(tags[1] == "steins;gate/red car" && notice.contains("tag_separator = \";\""), "{tags:?} {notice}");
+
+    let hierarchies = ["Plants|Oak; Places|Park", "Things|Tram", "Plants|Elm"];
+    for separator in [None, Some(";")] {
+        assert_eq!(split("tags", &hierarchies, separator).0, ["plants/oak/places/park", "things/tram", "plants/elm"]);
+    }
+
     let (tags, notice) = split("tags", &["tower|Paris, France", "a|b", "c|d"], None);
     assert_eq!(tags[0], "tower/paris, france");
     assert!(notice.contains("Only | was taken"), "{notice}");
@@ -89,12 +110,12 @@ proptest! {
 
     #[test]
     fn joined_tags_come_apart_again(
-        rows in prop::collection::vec(prop::collection::btree_set("[a-cé]{2,4}( [a-c]{2})?", 2..5), 1..5),
+        rows in prop::collection::vec(prop::collection::btree_set("[a-cé]{2,4}( [a-c]{2}|_[d-f]{2})?", 2..5), 1..5),
         separator in prop::sample::select(vec![",", ", ", ";", "; ", "|", " | ", "\n", "、", "，"]),
     ) {
         let joined = |between| rows.iter().map(|tags| Vec::from_iter(tags.clone()).join(between)).collect::<Vec<_>>();
         let cells = joined(separator);
-        prop_assert_eq!(split("tags", &cells.iter().map(String::as_str).collect::<Vec<_>>(), None).0, joined("/"));
+        prop_assert_eq!(split("tags", &cells.iter().map(String::as_str).collect::<Vec<_>>(), None).0, Vec::from_iter(joined("/").iter().map(|tags| tags.replace('_', " "))));
     }
 
     #[test]

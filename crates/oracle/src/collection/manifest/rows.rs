@@ -1,12 +1,10 @@
 //! Takes a manifest's rows, and holds the first ones back until they have shown how to read them all.
 
-use std::collections::HashMap;
-
 use super::{Claim, is_table};
 use crate::collection::catalog::CatalogBuilder;
 use crate::collection::container::Container;
-use crate::collection::row::{Field, Row};
-use crate::collection::tags::{Separator, survey};
+use crate::collection::row::Row;
+use crate::collection::tags::{Separator, ids_number_rows, survey};
 use crate::collection::{Problem, json, lines, table};
 
 const SAMPLE_ROWS: usize = 1000;
@@ -93,15 +91,10 @@ impl<'a> Rows<'a> {
             };
             doubt.into_iter().for_each(|doubt| self.catalog.notice(doubt));
             let base = self.base().unwrap_or_default();
-            self.conventions = Some(Conventions { separator, ids_number_rows: self.ids_number_rows(), base });
+            let ids_number_rows = ids_number_rows(self.sample.iter().map(|(_, row)| row));
+            self.conventions = Some(Conventions { separator, ids_number_rows, base });
         }
         std::mem::take(&mut self.sample).into_iter().try_for_each(|(line, row)| self.add(line, row))
-    }
-
-    fn ids_number_rows(&self) -> bool {
-        let mut ids = HashMap::new();
-        let mut labelled = self.sample.iter().filter(|(_, row)| matches!(row.tag_cells[..], [(Field::Labels, _)]));
-        labelled.any(|(_, row)| *ids.entry((&row.file, &row.other_file, &row.url)).or_insert(&row.id) != &row.id)
     }
 
     /// ExifTool's paths start where it was run, and those of many data sets in a folder beside the table.
