@@ -68,7 +68,7 @@ impl<'a> Classes<'a> {
                 let advice = format!("search by words, with --prompt {wanted:?}");
                 refuse(match &self.near(wanted)[..] {
                     [] => format!("there is no class {wanted:?}: {advice}, or by examples, with --like"),
-                    near => format!("there is no class {wanted:?}: {advice}, or did you mean {}?", self.list(near)),
+                    near => format!("there is no class {wanted:?}: {advice}, or did you mean {}?", near.join(" or ")),
                 })
             }
             several => refuse(format!("{wanted:?} names several classes: choose {}", self.list(several))),
@@ -85,7 +85,8 @@ impl<'a> Classes<'a> {
         }
     }
 
-    fn near(&self, wanted: &str) -> Vec<usize> {
+    /// The nearest classes, each under the name that is near.
+    fn near(&self, wanted: &str) -> Vec<String> {
         // No name is this long, and comparing costs the product of the lengths.
         let wanted: String = plain(wanted).chars().take(100).collect();
         let singular = wanted.strip_suffix('s').unwrap_or(&wanted);
@@ -107,7 +108,11 @@ impl<'a> Classes<'a> {
         let mut near: Vec<_> =
             self.spellings.iter().map(best).enumerate().filter(|(_, how)| *how >= NEAR_MISS).collect();
         near.sort_by(|(_, a), (_, b)| b.total_cmp(a));
-        near.into_iter().take(SUGGESTIONS).map(|(class, _)| class).collect()
+        let suggestion = |(class, _)| {
+            let name = self.names(class).min_by(|a, b| likeness(&plain(b)).total_cmp(&likeness(&plain(a))))?;
+            Some(format!("\"{name}\" ({class})"))
+        };
+        near.into_iter().take(SUGGESTIONS).filter_map(suggestion).collect()
     }
 
     fn list(&self, classes: &[usize]) -> String {

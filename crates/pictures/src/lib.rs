@@ -11,7 +11,7 @@ pub use decode::{Pixels, with_pixels};
 pub use embedded::Embedded;
 pub use files::{MAX_FILE_BYTES, MemoryLimit, file_version, inspect};
 pub use format::{is_hidden_name, is_picture_name, sniff, unsupported_by_name};
-pub use resize::{fingerprint, resize, thumbnail};
+pub use resize::{fingerprint, portable_copy, resize, thumbnail};
 
 /// Raise this when a file's pixels or its fingerprint come out differently, so that cached features are made again.
 pub const REVISION: u32 = 3;

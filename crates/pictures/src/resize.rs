@@ -1,4 +1,4 @@
-//! Smaller versions of a decoded picture: a fingerprint and a thumbnail.
+//! Other versions of a decoded picture: a fingerprint, a thumbnail and a PNG.
 
 use std::cell::RefCell;
 
@@ -7,9 +7,11 @@ use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::RgbImage;
 use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::{self, CompressionType, PngEncoder};
 use tiara_core::{Cause, Failure, Fingerprint};
 
 use crate::decode::{Pixels, with_pixels};
+use crate::format::Format;
 
 const THUMBNAIL_QUALITY: u8 = 85;
 /// A resizer keeps its buffers for the next picture, unless a huge one has grown them past this.
@@ -27,6 +29,17 @@ pub fn thumbnail(bytes: &[u8], max_edge: u32) -> Result<Vec<u8>, Failure> {
         encoder.encode_image(&pixels).map_err(unusable)?;
         Ok(jpeg)
     })
+}
+
+/// A PNG of the pixels, if the file has a format that many programs cannot open.
+pub fn portable_copy(file: &[u8], pixels: &Pixels) -> Result<Option<Vec<u8>>, Failure> {
+    if !matches!(Format::of(file)?, Format::Tiff | Format::Avif | Format::Heic) {
+        return Ok(None);
+    }
+    let mut png = Vec::new();
+    let encoder = PngEncoder::new_with_quality(&mut png, CompressionType::Fast, png::FilterType::Sub);
+    pixels.write_with_encoder(encoder).map_err(unusable)?;
+    Ok(Some(png))
 }
 
 pub fn fingerprint(pixels: &Pixels) -> Result<Fingerprint, Failure> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tiara_core::{ModelInfo, ModelSpec, Output, ScorerError, digest};
 use tiara_models::{Device, Framing, ImageModel, ModelSettings, OnnxModel, Session};
-use tiara_pictures::{REVISION, fingerprint, with_pixels};
+use tiara_pictures::{REVISION, fingerprint, portable_copy, with_pixels};
 
 use crate::command::Command;
 use crate::frame::frame;
@@ -68,7 +68,7 @@ impl Loaded {
         let decoded = with_pixels(&file, |image| {
             let input = match &self.framing {
                 Some(framing) => frame(image, framing)?.into(),
-                None => file.clone(),
+                None => portable_copy(&file, image)?.map_or_else(|| file.clone(), Bytes::from),
             };
             Ok((input, image.dimensions(), fingerprint(image)?))
         });

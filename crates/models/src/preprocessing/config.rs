@@ -47,8 +47,8 @@ pub fn read(path: &Path) -> Result<Option<Recipe>, String> {
         } else if config.get("preprocess_cfg").or(config.get("model_cfg")).is_some() {
             let size = Option::deserialize(&config["model_cfg"]["vision_cfg"]["image_size"])?;
             Some(Option::<OpenClipConfig>::deserialize(&config["preprocess_cfg"])?.unwrap_or_default().settle(size))
-        } else if processor.get("size").or(processor.get("image_mean")).is_some() {
-            Some(ProcessorConfig::deserialize(processor)?.settle()?)
+        } else if ProcessorConfig::is(processor) {
+            Some(ProcessorConfig::read(processor)?.settle()?)
         } else {
             None
         })
@@ -138,7 +138,7 @@ impl TimmConfig {
 /// open_clip's `preprocess_cfg`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct OpenClipConfig {
+pub struct OpenClipConfig {
     size: Option<Size>,
     mean: Option<Channels>,
     std: Option<Channels>,
@@ -149,8 +149,8 @@ struct OpenClipConfig {
 
 impl OpenClipConfig {
     /// open_clip's defaults, which are those of OpenAI's CLIP.
-    const MEAN: [f32; 3] = [0.481_454_66, 0.457_827_5, 0.408_210_73];
-    const STD: [f32; 3] = [0.268_629_54, 0.261_302_6, 0.275_777_1];
+    pub const MEAN: [f32; 3] = [0.481_454_66, 0.457_827_5, 0.408_210_73];
+    pub const STD: [f32; 3] = [0.268_629_54, 0.261_302_6, 0.275_777_1];
 
     fn settle(self, model_size: Option<Size>) -> Recipe {
         let (width, height) = model_size.or(self.size).unwrap_or(Size::Edge(Framing::IMAGENET.width)).edges();

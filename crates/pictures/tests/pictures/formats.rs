@@ -37,6 +37,38 @@ fn tiff_is_read_in_its_usual_forms() {
 }
 
 #[test]
+fn a_tiffs_palette_is_looked_up_and_a_kind_that_is_not_read_is_refused_in_plain_words() {
+    use tiff::encoder::TiffEncoder;
+    use tiff::tags::Tag;
+
+    // Two rows of three pixels.
+    let file = |kind: u16, bits: u16, rows: &[u8]| {
+        let mut file = std::io::Cursor::new(Vec::new());
+        let mut encoder = TiffEncoder::new(&mut file).unwrap();
+        let levels = |channel: usize| (0..1 << bits).map(move |index| u16::from(MUTED[index % 6][channel]) * 257);
+        let mut tags = encoder.image_directory().unwrap();
+        let strip = tags.write_data(rows).unwrap() as u32;
+        for (tag, value) in
+            [(Tag::StripOffsets, strip), (Tag::StripByteCounts, rows.len() as u32), (Tag::ImageLength, 2)]
+        {
+            tags.write_tag(tag, value).unwrap();
+        }
+        tags.write_tag(Tag::ColorMap, &(0..3).flat_map(levels).collect::<Vec<_>>()[..]).unwrap();
+        for (tag, value) in [(Tag::PhotometricInterpretation, kind), (Tag::BitsPerSample, bits), (Tag::ImageWidth, 3)] {
+            tags.write_tag(tag, value).unwrap();
+        }
+        tags.finish().unwrap();
+        file.into_inner()
+    };
+    for file in [file(3, 8, &[0, 1, 2, 3, 4, 5]), file(3, 4, &[0x01, 0x20, 0x34, 0x50])] {
+        assert_eq!(with_pixels(&file, |pixels| Ok(pixels.to_vec())).unwrap(), MUTED.concat());
+    }
+    let lab = thumbnail(&file(8, 8, &[0; 6]), 100).unwrap_err();
+    assert_eq!(lab.cause, Cause::UnsupportedFormat);
+    assert!(lab.detail.ends_with("convert it to PNG") && !lab.detail.contains(['(', '[']), "{}", lab.detail);
+}
+
+#[test]
 fn a_raw_files_thumbnail_is_not_taken_for_its_picture() {
     let failure = thumbnail(&fixture("thumbnail-first.tif"), 100).unwrap_err();
     assert_eq!(failure.cause, Cause::UnsupportedFormat);

@@ -9,7 +9,9 @@ use tiara_core::{Cause, Examples, Goal, Head, ModelSpec, Output, Scorer, ScorerE
 use tiara_models::ModelSettings;
 use tiara_scorer::LocalScorer;
 
-use crate::support::{ALL_ONES, analyse_all, answering, assert_says, drawing, exec, objective, plain, scores};
+use crate::support::{
+    ALL_ONES, analyse_all, answering, assert_says, drawing, encode, exec, in_project, objective, plain, scores,
+};
 
 fn scorer() -> LocalScorer {
     LocalScorer::new(ModelSettings::default())
@@ -146,4 +148,20 @@ async fn no_process_or_file_outlives_the_scorer() {
     let reader = std::thread::spawn(move || std::io::read_to_string(held));
     drop(scorer);
     until(|| reader.is_finished() && !picture.parent().unwrap().exists()).await;
+}
+
+#[tokio::test]
+async fn a_format_that_few_programs_open_is_sent_as_a_png() {
+    let folder = tempdir().unwrap();
+    let model = exec(&answering(r#"cp "$(echo "$line" | tr -d '[]"')" .; echo "[1]""#), folder.path());
+    let pixels = image::RgbImage::from_fn(5, 3, |x, y| [x as u8 * 50, y as u8 * 99, 7].into());
+    let avif = std::fs::read(in_project("crates/pictures/tests/pictures/fixtures/clear.avif")).unwrap();
+    let bmp = encode(pixels.clone(), image::ImageFormat::Bmp);
+    let scorer = scorer();
+    for file in [encode(pixels.clone(), image::ImageFormat::Tiff), avif.into(), bmp.clone()] {
+        scorer.analyse(&model, file).await.unwrap().unwrap();
+    }
+    assert_eq!(image::open(folder.path().join("1.png")).unwrap().into_rgb8(), pixels);
+    image::open(folder.path().join("2.png")).unwrap();
+    assert_eq!(std::fs::read(folder.path().join("3.bmp")).unwrap(), bmp);
 }

@@ -36,13 +36,13 @@ async fn a_class_is_found_however_it_is_written() {
 async fn a_near_miss_gets_suggestions() {
     for (name, words) in [
         ("airlnier", ["did you mean \"airliner\" (404)"].as_slice()),
-        ("cat", &["\"tiger cat\" (282)", "\"tabby\" (281)"]),
+        ("cat", &["\"tiger cat\" (282)", "\"tabby cat\" (281)"]),
         ("zebras", &["did you mean \"zebra\""]),
         ("crane", &["several classes", "(134)", "(517)"]),
         ("1000", &["0 to 999"]),
         ("-1", &["0 to 999"]),
         ("qqqqq", &["--like"]),
-        ("horse", &["--prompt \"horse\""]),
+        ("horse", &["--prompt \"horse\"", "\"river horse\" (344)"]),
         ("", &["no class"]),
     ] {
         assert_says(class(&[name]).await.unwrap_err(), words);

@@ -48,6 +48,23 @@ async fn the_metadata_or_a_config_beside_the_model_is_followed() {
 }
 
 #[tokio::test]
+async fn what_a_config_leaves_out_is_its_classes_default_or_is_refused() {
+    let beside = |config| model(&[], &[("preprocessor_config.json", config)]);
+    for (config, expected) in [
+        (r#"{"feature_extractor_type": "ViTFeatureExtractor", "do_normalize": true, "size": 8}"#, [1.0, -0.2, -1.0]),
+        (r#"{"image_processor_type": "CLIPImageProcessorFast"}"#, [1.930, -0.221, -1.480]),
+        (r#"{"image_processor_type": "ViTImageProcessor", "image_std": 0.25}"#, [2.0, -0.4, -2.0]),
+        (r#"{"image_processor_type": "MobileViTImageProcessor", "size": 8, "crop_size": 8}"#, [0.0, 0.4, 1.0]),
+        (r#"{"size": 8, "do_normalize": false, "do_flip_channels": true}"#, [0.0, 0.4, 1.0]),
+    ] {
+        assert_near(&seen(&beside(config).with(Preprocessing::default())).await, &expected, 1e-3);
+    }
+    for config in [r#"{"size": 8, "do_normalize": true}"#, r#"{"image_processor_type": "Own", "image_mean": 0.5}"#] {
+        assert_says(refusal(&SCORER, &beside(config).with(Preprocessing::default())).await, &["add both"]);
+    }
+}
+
+#[tokio::test]
 async fn a_hub_repository_keeps_its_config_one_folder_above_the_model() {
     let file = model(&[], &[("preprocessor_config.json", HALVES)]);
     let path = file.path().with_file_name("onnx").join("model.onnx");

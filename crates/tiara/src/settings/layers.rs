@@ -86,9 +86,14 @@ fn read_file(path: &Path) -> Result<Vec<Setting>> {
         .with_context(|| format!("cannot read the settings in {}", path.display()))?;
     anyhow::ensure!(text.len() as u64 <= LARGEST_FILE, "{} is over 1 MiB, too large for settings", path.display());
     let table = File::from_str(text.trim_start_matches('\u{feff}'), FileFormat::Toml).collect().map_err(|error| {
-        // The parser quotes the line, which may hold a key.
-        let told: Vec<_> = error.to_string().lines().filter(|line| !line.contains('|')).map(str::to_owned).collect();
-        anyhow!("{} is not TOML: {}", path.display(), told.join(": "))
+        // Only the place is kept: the parser quotes the line, which may hold a key, and speaks of its own grammar.
+        let told = error.to_string();
+        let place = told.lines().next().and_then(|first| Some(&first[first.rfind(" at line ")?..])).unwrap_or_default();
+        anyhow!(
+            "{} is not TOML{place}: give each setting once, on a line such as name = \"text\" or name = 4, under a \
+             heading such as [cache]. Put a path with backslashes in single quotes",
+            path.display()
+        )
     })?;
     let mut settings = Vec::new();
     flatten("", table.into(), path, &mut settings);

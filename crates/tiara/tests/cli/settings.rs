@@ -31,6 +31,11 @@ fn all_mistakes_are_reported_together_and_no_secret_with_them() {
 
     tiara.write("tiara.toml", "[sources.flickr]\napi_key = CANARY");
     assert!(!tiara.run(&["list", "--config", "tiara.toml"]).refused(&["line 2"]).stderr.contains("CANARY"));
+    for text in ["[cache]\nsize: 1", "\n[cache", "\nhome = \"C:\\Users\""] {
+        tiara.write("tiara.toml", text);
+        let advice = ["is not TOML at line 2", "on a line such as"];
+        assert!(!tiara.run(&["list", "--config", "tiara.toml"]).refused(&advice).stderr.contains("expected"));
+    }
 }
 
 #[test]
