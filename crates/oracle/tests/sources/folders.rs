@@ -188,7 +188,8 @@ fn with_tables(tables: &[(&str, &str)]) -> (tempfile::TempDir, BTreeMap<String, 
 
 #[test]
 fn a_stray_table_gives_tags_and_never_stands_for_the_folder() {
-    let cases: &[(&[(&str, &str)], [&str; 2], &str)] = &[
+    type Tables = &'static [(&'static str, &'static str)];
+    let cases: &[(Tables, [&str; 2], &str)] = &[
         (&[("best.csv", "filename,keywords\nA.JPG,fog\n")], ["fog", "trip"], "best.csv gave tags to 1 of its 2"),
         (&[("best.json", r#"[{"file": "a.jpg", "tags": ["fog"]}]"#)], ["fog", "trip"], "best.json gave tags to 1"),
         (&[("buy.csv", "url,category\nhttp://127.0.0.1:9/x,gear\n")], ["", "trip"], "buy.csv gave tags to 0"),
