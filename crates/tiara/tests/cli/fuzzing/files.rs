@@ -78,7 +78,8 @@ fn a_model_and_its_config_run_or_are_refused() {
     write_cheap_model(&tiara.path("model.onnx"));
     for sample in [
         r#"{"pretrained_cfg": {"input_size": [3, 8, 8], "crop_pct": 0.9, "mean": [0.5, 0.5, 0.5], "std": [1, 1, 1]}}"#,
-        r#"{"size": {"shortest_edge": 10}, "crop_size": 8, "resample": 3, "rescale_factor": 0.004, "image_std": [1, 1, 1]}"#,
+        r#"{"size": {"shortest_edge": 10}, "crop_size": 8, "resample": 3, "rescale_factor": 0.004,
+            "image_mean": [0, 0, 0], "image_std": [1, 1, 1]}"#,
     ] {
         fuzz(sample, 2, |bytes| {
             tiara.write("config.json", bytes);
