@@ -1,10 +1,14 @@
 //! Real processes that a test can kill, freeze and start again.
 
+use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::net::TcpSocket;
 
 /// Sends a signal by its name, such as `KILL` or `STOP`.
 pub fn signal(child: &Child, signal: &str) {
@@ -24,7 +28,14 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 
 /// From below the range that outgoing connections use, so that it stays free while its process restarts.
 pub fn free_port() -> u16 {
-    let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
+    static GIVEN_OUT: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    // It must not listen: a child that another thread is starting would inherit it for a moment, and pass for the server.
+    let bind = |port: u16| {
+        let socket = TcpSocket::new_v4()?;
+        socket.set_reuseaddr(true)?;
+        socket.bind((Ipv4Addr::LOCALHOST, port).into())
+    };
+    let is_free = |port: &u16| bind(*port).is_ok() && GIVEN_OUT.lock().insert(*port);
     std::iter::repeat_with(|| rand::random_range(15_000..32_000)).find(is_free).expect("the search has no end")
 }
 
