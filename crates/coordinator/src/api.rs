@@ -16,8 +16,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use tiara_core::{
-    Account, ApiError, ApiResult, Command, Embedders, Filter, ImageSize, LOCAL_TENANT, Listing, NewSearch, Picture,
-    Report, Scorer, Searches, Selection, SourceCommand, SourceOffer, Summary, Tenant, Update,
+    Account, ApiError, ApiResult, Command, Embedders, Filter, ImageSize, LOCAL_TENANT, Listing, NewSearch, Report,
+    Scorer, Searches, Selection, SourceCommand, SourceOffer, Summary, Tenant, Update,
 };
 use tiara_store::{Record, Store};
 use tokio::task::JoinHandle;
@@ -192,8 +192,7 @@ impl Searches for Session {
         if large_url.is_some()
             && let Some(least) = spec.filter.min_size
         {
-            let measured =
-                tiara_pictures::inspect(&Picture::Upload { name: String::new(), content: file.clone() }).await;
+            let measured = tiara_pictures::inspect_bytes(file.clone()).await;
             if !measured.is_ok_and(|((width, height), _)| width.min(height) >= least) {
                 return Err(ApiError::NotFound("its large size is smaller than the search's least size".to_owned()));
             }

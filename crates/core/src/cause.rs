@@ -63,6 +63,11 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Its name as a message shows it, such as "not found".
+    pub fn in_words(self) -> String {
+        self.to_string().replace('_', " ")
+    }
+
     /// Whether asking again later, or after a setting is mended, may succeed.
     pub fn may_pass(self) -> bool {
         use Cause::*;

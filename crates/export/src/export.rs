@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use futures::future::OptionFuture;
 use futures::{Stream, StreamExt, stream};
-use tiara_core::{
-    ApiError, ApiResult, Failure, Fingerprint, Hit, ImageSize, ItemId, Picture, Report, Searches, remote_url,
-};
+use tiara_core::{ApiError, ApiResult, Hit, ImageSize, ItemId, Report, Searches, remote_url};
+use tiara_pictures::inspect_bytes;
 
 use crate::tables::{Row, csv, json_lines};
 use crate::{report, thumbnail};
@@ -115,11 +114,8 @@ async fn largest(searches: &dyn Searches, search: &str, hit: &Hit, spare: Option
 }
 
 async fn are_copies(a: &Bytes, b: &Bytes) -> bool {
-    a == b || matches!((inspect(a).await, inspect(b).await), (Ok((_, a)), Ok((_, b))) if a.matches(&b))
-}
-
-async fn inspect(picture: &Bytes) -> Result<((u32, u32), Fingerprint), Failure> {
-    tiara_pictures::inspect(&Picture::Upload { name: String::new(), content: picture.clone() }).await
+    a == b
+        || matches!((inspect_bytes(a.clone()).await, inspect_bytes(b.clone()).await), (Ok((_, a)), Ok((_, b))) if a.matches(&b))
 }
 
 /// A site may misstate a size. A local file is the one that was scored, so it has been measured already.
@@ -128,7 +124,7 @@ async fn measured(hit: &Hit, picture: &Bytes) -> (u32, u32) {
     if remote_url(&hit.url).is_none() {
         return stated;
     }
-    inspect(picture).await.map_or(stated, |(size, _)| size)
+    inspect_bytes(picture.clone()).await.map_or(stated, |(size, _)| size)
 }
 
 /// Ids come from strangers, so only letters and digits reach the file system. The extension follows the bytes.

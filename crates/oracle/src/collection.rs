@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use bytes::Bytes;
-use tiara_core::{Cause, Failure, Item, License, LicenseFamily, OracleError, Page, Tag, digest};
+use tiara_core::{Cause, Failure, Item, LicenseFamily, OracleError, Page, Tag, digest};
 use tiara_pictures::file_version;
 
 use self::catalog::Catalog;
@@ -171,8 +171,7 @@ impl Collection {
                 break;
             }
             let item = self.catalog.item(index);
-            let license = item.license.as_deref().and_then(License::parse);
-            if families.is_empty() || license.is_some_and(|license| families.contains(&license.family)) {
+            if item.is_licensed_under(families) {
                 page.items.push(Arc::new(item));
             } else {
                 *page.skipped.entry(Cause::License).or_default() += 1;

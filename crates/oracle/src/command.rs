@@ -11,7 +11,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tiara_core::{
-    ApiTerms, Cause, Cursor, Failure, Item, License, LicenseFamily, OracleError, Page, Source, SourceInfo, Tag, digest,
+    ApiTerms, Cause, Cursor, Failure, Item, LicenseFamily, OracleError, Page, Source, SourceInfo, Tag, digest,
 };
 
 use self::conversation::Conversation;
@@ -141,7 +141,5 @@ fn entries(items: &[Value]) -> Result<Vec<Result<Item, Cause>>, OracleError> {
 }
 
 fn licensed(item: Item, families: &[LicenseFamily]) -> Result<Item, Cause> {
-    let license = item.license.as_deref().and_then(License::parse);
-    let is_wanted = families.is_empty() || license.is_some_and(|license| families.contains(&license.family));
-    if is_wanted { Ok(item) } else { Err(Cause::License) }
+    if item.is_licensed_under(families) { Ok(item) } else { Err(Cause::License) }
 }

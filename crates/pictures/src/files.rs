@@ -44,6 +44,11 @@ impl MemoryLimit {
 /// A picture's upright size and its fingerprint, for which no model is needed.
 pub async fn inspect(picture: &Picture) -> Result<((u32, u32), Fingerprint), Failure> {
     let (content, _) = MemoryLimit::default().read(picture).await?;
+    inspect_bytes(content).await
+}
+
+/// [`inspect`] for a file that has been read already.
+pub async fn inspect_bytes(content: Bytes) -> Result<((u32, u32), Fingerprint), Failure> {
     let decode = move || with_pixels(&content, |image| Ok((image.dimensions(), fingerprint(image)?)));
     tokio::task::spawn_blocking(decode).await.map_err(|error| Failure::new(Cause::Corrupt, error))?
 }

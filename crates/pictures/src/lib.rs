@@ -9,7 +9,7 @@ mod resize;
 
 pub use decode::{Pixels, with_pixels};
 pub use embedded::Embedded;
-pub use files::{MAX_FILE_BYTES, MemoryLimit, file_version, inspect};
+pub use files::{MAX_FILE_BYTES, MemoryLimit, file_version, inspect, inspect_bytes};
 pub use format::{is_hidden_name, is_picture_name, sniff, unsupported_by_name};
 pub use resize::{fingerprint, portable_copy, resize, thumbnail};
 

@@ -104,5 +104,5 @@ fn footer(report: &Report) -> Vec<String> {
 }
 
 pub fn causes(counts: &BTreeMap<Cause, u32>) -> Vec<String> {
-    counts.iter().map(|(cause, count)| format!("{count} {}", cause.to_string().replace('_', " "))).collect()
+    counts.iter().map(|(cause, count)| format!("{count} {}", cause.in_words())).collect()
 }

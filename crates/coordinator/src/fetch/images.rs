@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use futures::FutureExt;
-use tiara_core::{Cause, Failure, Picture, digest, remote_url};
+use tiara_core::{Cause, Failure, digest, remote_url};
 use tiara_store::CacheKind;
 use url::{Position, Url};
 
@@ -34,8 +34,7 @@ impl Download {
 
     /// Decodes it, without a model.
     pub async fn inspect(&self) -> Result<PictureInfo, Failure> {
-        let upload = Picture::Upload { name: String::new(), content: self.bytes.clone() };
-        let (size, fingerprint) = tiara_pictures::inspect(&upload).await?;
+        let (size, fingerprint) = tiara_pictures::inspect_bytes(self.bytes.clone()).await?;
         Ok(PictureInfo { digest: self.digest.clone(), size, fingerprint })
     }
 }

@@ -22,7 +22,7 @@ impl Progress {
         let mut files = BTreeMap::<_, Vec<_>>::new();
         self.failures.files.values().for_each(|(name, cause)| files.entry(cause).or_default().push(name));
         let failed = files.into_iter().map(|(cause, names)| {
-            let cause = cause.to_string().replace('_', " ");
+            let cause = cause.in_words();
             format!("{} could not be scored ({cause}): {}.", counted(names.len(), "file"), some_of(&names))
         });
         let part = self.stopped_early().then(|| {

@@ -55,6 +55,6 @@ fn failed_downloads(progress: &Progress) -> Option<String> {
     let deferred = progress.failures.undelivered();
     let cause = deferred.first().filter(|_| deferred.len() > progress.images as usize)?;
     let pictures = counted(deferred.len(), "picture");
-    let cause = cause.to_string().replace('_', " ");
+    let cause = cause.in_words();
     Some(format!("{pictures} did not come ({cause}). Resume once the cause has passed or is mended"))
 }

@@ -16,10 +16,7 @@ async fn unbroken() -> Report {
 #[tokio::test(start_paused = true)]
 async fn a_dead_coordinators_search_is_taken_over_and_ends_as_if_unbroken() {
     let world = World::new(200).await;
-    let first = world.start(Role::Replica).await;
-    let id = first.session().await.begin(request("site", 6, 60)).await;
-    first.session().await.wait_for(&id, |search| search.images >= 10).await;
-    first.set_link(Link::Dead);
+    let id = world.kill_midway(Role::Replica, request("site", 6, 60)).await;
     let killed = Instant::now();
 
     let second = world.start(Role::Replica).await.session().await;
@@ -64,10 +61,7 @@ async fn a_coordinator_that_was_cut_off_writes_nothing_when_it_is_back() {
 #[tokio::test(start_paused = true)]
 async fn on_a_laptop_a_killed_search_is_paused_until_its_user_resumes_it() {
     let world = World::new(200).await;
-    let first = world.start(Role::Local).await;
-    let id = first.coordinator.local_session().begin(request("site", 6, 60)).await;
-    first.coordinator.local_session().wait_for(&id, |search| search.images >= 10).await;
-    first.set_link(Link::Dead);
+    let id = world.kill_midway(Role::Local, request("site", 6, 60)).await;
 
     let user = world.user().await;
     let paused = user.ended(&id).await.summary;
@@ -94,10 +88,7 @@ async fn a_search_expires_by_the_time_since_it_last_stopped() {
 #[tokio::test(start_paused = true)]
 async fn rejecting_a_picture_does_not_start_a_killed_search_again() {
     let world = World::new(200).await;
-    let first = world.start(Role::Local).await;
-    let id = first.coordinator.local_session().begin(request("site", 6, 60)).await;
-    first.coordinator.local_session().wait_for(&id, |search| search.images >= 10).await;
-    first.set_link(Link::Dead);
+    let id = world.kill_midway(Role::Local, request("site", 6, 60)).await;
 
     let user = world.user().await;
     let killed = user.ended(&id).await;

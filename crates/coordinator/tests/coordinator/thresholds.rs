@@ -3,7 +3,6 @@
 use tiara_coordinator::Role;
 use tiara_core::{ApiError, Command, NewSearch, Report, Searches, Selection, StopReason, WantedBudget};
 
-use crate::fakes::Link;
 use crate::world::{RESUME, Steps, World, assert_says, numbers, request};
 
 fn until(count: u32, min_score: f64) -> NewSearch {
@@ -21,10 +20,7 @@ async fn a_search_stops_soon_after_it_has_enough_and_a_takeover_changes_nothing(
     assert!(unbroken.summary.images < 100 && unbroken.notices.is_empty());
 
     let world = World::new(300).await;
-    let first = world.start(Role::Replica).await;
-    let id = first.session().await.begin(until(12, 0.75)).await;
-    first.session().await.wait_for(&id, |search| search.images >= 10).await;
-    first.set_link(Link::Dead);
+    let id = world.kill_midway(Role::Replica, until(12, 0.75)).await;
     assert_eq!(world.start(Role::Replica).await.session().await.ended(&id).await.results, unbroken.results);
 }
 

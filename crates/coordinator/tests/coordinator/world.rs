@@ -77,6 +77,19 @@ impl World {
     pub async fn user(&self) -> Session {
         self.start(Role::Local).await.coordinator.local_session()
     }
+
+    /// Starts a search in a process that dies after ten images, and gives the search's id.
+    pub async fn kill_midway(&self, role: Role, request: NewSearch) -> String {
+        let process = self.start(role).await;
+        let session = match role {
+            Role::Local => process.coordinator.local_session(),
+            Role::Replica => process.session().await,
+        };
+        let id = session.begin(request).await;
+        session.wait_for(&id, |search| search.images >= 10).await;
+        process.set_link(Link::Dead);
+        id
+    }
 }
 
 impl Process {

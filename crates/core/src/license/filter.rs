@@ -17,6 +17,14 @@ fn known_families() -> String {
     LicenseFamily::VARIANTS.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
+impl Item {
+    /// Whether its licence is of one of the families, where no families means any licence or none.
+    pub fn is_licensed_under(&self, families: &[LicenseFamily]) -> bool {
+        let license = self.license.as_deref().and_then(License::parse);
+        families.is_empty() || license.is_some_and(|license| families.contains(&license.family))
+    }
+}
+
 impl Filter {
     /// The families that were asked for, or none if any will do.
     pub fn families(&self) -> Result<Vec<LicenseFamily>, UnknownLicense> {
@@ -37,10 +45,7 @@ impl Filter {
     /// Tells whether an item has one of the licences that were asked for.
     pub fn license_test(&self) -> impl Fn(&Item) -> bool + use<> {
         let families = self.families().unwrap_or_default();
-        move |item| {
-            let license = item.license.as_deref().and_then(License::parse);
-            families.is_empty() || license.is_some_and(|license| families.contains(&license.family))
-        }
+        move |item| item.is_licensed_under(&families)
     }
 
     /// Turns what a new search asked for into the families that it stores, where none means any.

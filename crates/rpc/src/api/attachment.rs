@@ -11,7 +11,7 @@ use futures::future::{BoxFuture, join_all};
 use futures::{FutureExt, Stream, StreamExt};
 use tiara_coordinator::Session;
 use tiara_core::{
-    Analysis, AnalysisResult, ApiError, ApiResult, ModelInfo, ModelSpec, Output, Picture, Score, Scorer, ScorerError,
+    Analysis, AnalysisResult, ApiError, ApiResult, ModelInfo, ModelSpec, Output, Score, Scorer, ScorerError,
 };
 use tiara_proto::v1::attach_scorer_request::{Message, Reward};
 use tiara_proto::v1::{AttachScorerRequest, AttachScorerResponse};
@@ -96,11 +96,9 @@ impl SendBatch for Attachment {
     /// We decode each picture ourselves: what is cached for all tenants must not rest on one tenant's word.
     fn send<'a>(&'a self, images: Vec<Bytes>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<(), ScorerError>> {
         async move {
-            let upload = |image: &Bytes| Picture::Upload { name: String::new(), content: image.clone() };
-            let pictures: Vec<_> = images.iter().map(upload).collect();
             let mut decoded = Vec::new();
             for (index, inspected) in
-                join_all(pictures.iter().map(tiara_pictures::inspect)).await.into_iter().enumerate()
+                join_all(images.iter().cloned().map(tiara_pictures::inspect_bytes)).await.into_iter().enumerate()
             {
                 match inspected {
                     Ok((size, fingerprint)) => decoded.push((index, size, fingerprint)),
